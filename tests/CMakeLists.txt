@@ -1,0 +1,32 @@
+find_package(GTest REQUIRED)
+
+# ingot_test(NAME SOURCES ... DEPS ...): a GoogleTest program, run as one CTest test.
+function(ingot_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPS")
+  add_executable(${name} ${arg_SOURCES})
+  # Optimizing GoogleTest's macros triples the build time and gains nothing.
+  target_compile_options(${name} PRIVATE -O0)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PRIVATE ${arg_DEPS} GTest::gmock GTest::gtest_main)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+endfunction()
+
+# Every tests/**/test_*.py is one CTest test. Only Debian's own Python sees python3-grpcio.
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+foreach(file IN LISTS python_tests)
+  add_test(NAME ${file}
+           COMMAND /usr/bin/python3 -B -m pytest -q -rs -p no:cacheprovider ${file}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${file} PROPERTIES TIMEOUT 1200
+                       ENVIRONMENT INGOT_BUILD_DIR=${PROJECT_BINARY_DIR})
+endforeach()
+
+file(GLOB_RECURSE build_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */CMakeLists.txt)
+foreach(file IN LISTS build_files)
+  get_filename_component(folder ${file} DIRECTORY)
+  if(folder)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
