@@ -1,0 +1,6 @@
+ingot_library(ingot_ir
+  SOURCES ops.cc
+  DEPS absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::status absl::statusor
+       absl::strings absl::str_format)
+# The interpreter evaluates operations in whatever rounding mode the program has set.
+set_source_files_properties(ops.cc PROPERTIES COMPILE_OPTIONS "-frounding-math;-ffp-contract=off")

@@ -1,0 +1,240 @@
+// The IR: one typed SSA form from input to code generation. docs/ir.md is its reference.
+//
+// Everything here is plain data, freely copied, and thread-compatible. verifier.h says what makes
+// it well formed.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "pipeline/ir/ids.h"
+#include "pipeline/ir/ops.h"
+#include "pipeline/ir/types.h"
+
+namespace ingot::ir {
+
+using ValueList = absl::InlinedVector<ValueId, 4>;
+using Immediates = std::array<uint32_t, 3>;
+
+// A place in the front end's source. Line 0 means that there is none.
+struct Position {
+  uint32_t file = 0;  // An index into Module::source_files.
+  uint32_t line = 0;
+  uint32_t column = 0;
+  friend auto operator<=>(const Position&, const Position&) = default;
+};
+
+// Constants and globals are values that no instruction defines, and are available everywhere.
+struct Value {
+  enum class Kind : uint8_t {
+    kVariable,  // A block's parameter or an instruction's result.
+    kConstant,  // `bits`, of a scalar type or `ref`. Floats compare by bits.
+    kGlobal,    // The value of the global whose id is in `bits`.
+  };
+  TypeId type;
+  Kind kind = Kind::kVariable;
+  uint64_t bits = 0;
+
+  static Value Constant(TypeId type, uint64_t bits) {
+    return {type, Kind::kConstant, Truncate(bits, type)};
+  }
+  static Value OfGlobal(TypeId type, GlobalId global) {
+    return {type, Kind::kGlobal, global.index};
+  }
+  bool is_variable() const { return kind == Kind::kVariable; }
+  bool is_constant() const { return kind == Kind::kConstant; }
+  bool is_global() const { return kind == Kind::kGlobal; }
+  GlobalId global() const { return GlobalId(bits); }
+  friend auto operator<=>(const Value&, const Value&) = default;
+};
+
+struct Instruction {
+  Op op = Op::kUnreachable;
+  ValueId result;  // Invalid if the operation gives none, as in every terminator.
+  ValueList args;
+  Immediates immediates = {};  // As OpInfo::immediates says; the unused ones are 0.
+  Position position;
+
+  // Every operation that has one of these keeps it at the same index.
+  uint32_t variant() const { return immediates[0]; }
+  uint32_t field() const { return immediates[1]; }
+  FunctionId function() const { return FunctionId(immediates[0]); }
+  ForeignId foreign() const { return ForeignId(immediates[0]); }
+  TypeId type() const { return TypeId(immediates[0]); }
+};
+
+// The target's parameters receive first the values that the terminator produces on this edge (see
+// ProducedTypes), which can never be left out, and then `args`.
+struct Edge {
+  BlockId target;
+  ValueList args;
+  uint32_t weight = 0;  // How often it is taken, relative to its siblings. 0 if unknown.
+};
+
+//   operation            args                  edges
+//   jump                 -                     the target
+//   switch               an integer, a bool    one for each of `cases`, then a default unless the
+//                        or a sum              cases cover every bool or variant
+//   return, raise        the values            -
+//   call                 the arguments         return (produces the results; present even if the
+//   call_indirect        code or closure, ...  callee never returns), then optionally the handler
+//                                              (produces the raised values). With no handler an
+//                                              exception goes on to this function's caller
+//   tail_call(_indirect) as for the calls      -
+//   *_checked            two integers          success (produces the result), overflow
+//   any.cast             an `any`              success (produces the value), failure
+//   heap.check           -                     enough room, not enough
+struct Terminator : Instruction {
+  absl::InlinedVector<Edge, 2> edges;
+  std::vector<uint64_t> cases;  // Distinct constants, zero-extended, or indexes of variants.
+
+  bool has_default() const { return edges.size() > cases.size(); }
+};
+
+struct Block {
+  std::string name;  // Only for people: may be empty or repeated.
+  ValueList params;
+  std::vector<Instruction> instructions;
+  Terminator terminator;
+};
+
+// Its parameters are the function's, and no edge leads to it.
+inline constexpr BlockId kEntryBlock{0};
+
+enum class Linkage : uint8_t {
+  kLocal,
+  kExported,  // Other modules can import it by its name.
+  kImported,  // Another module defines it: it has no body or initializer here.
+};
+
+class Function {
+ public:
+  std::string name;  // Unique among the module's functions and globals.
+  Signature signature;
+  Linkage linkage = Linkage::kLocal;
+  std::string c_name;    // If not empty, C can call the function by this symbol.
+  bool is_stub = false;  // A wrapper that only adapts arguments, which `unbox-free-vars` ignores.
+  Position position;
+  IdVector<BlockId, Block> blocks;
+  // May hold variables that nothing defines or uses any more; Compact() drops them.
+  IdVector<ValueId, Value> values;
+  // Only for people: may be shorter than `values`, and hold empty or repeated names.
+  IdVector<ValueId, std::string> value_names;
+  // The types of the mutable locals. Each starts as `bogus`.
+  std::vector<TypeId> locals;
+
+  TypeId TypeOf(ValueId value) const { return values[value].type; }
+  ValueId NewVariable(TypeId type) { return values.Add({.type = type}); }
+  // The one id of a constant or a global in this function, so that equal ones have equal ids.
+  ValueId Intern(const Value& value);
+  ValueId Constant(TypeId type, uint64_t bits) { return Intern(Value::Constant(type, bits)); }
+  // Forgets every value. Use this, never `values.clear()`, so that Intern() forgets them too.
+  void ClearValues();
+
+ private:
+  std::map<Value, ValueId> interned_;
+};
+
+// An immutable name for a value that exists before the program starts. Its fields may be mutable.
+// Globals refer to each other in any order, but not in a cycle.
+struct Global {
+  enum class Kind : uint8_t {
+    kValue,     // The same as `args[0]`. An imported global has this kind, and no args.
+    kObject,    // A record, captures, or `variant` of a sum, with the fields `args`.
+    kSequence,  // `args` holds the fields of one element after another.
+    kBytes,     // A sequence of one i8 field, with the elements `bytes`.
+    kBogus,     // As the operation `bogus`.
+    kAny,       // As `any.from` of `args[0]`.
+    kCode,      // As `code` of `function`.
+    kClosure,   // As `closure` of `function` and `args[0]`.
+  };
+  std::string name;
+  TypeId type;
+  Kind kind = Kind::kValue;
+  Linkage linkage = Linkage::kLocal;
+  std::vector<Value> args;  // Constants and globals.
+  std::string bytes;
+  FunctionId function;
+  uint32_t variant = 0;  // From `layout` on, the tag in the object's header.
+  // From `layout` on, where the type no longer tells, and `args` is in the order of `obj.new`.
+  uint32_t element_fields = 0;
+  bool is_mutable = false;
+};
+
+// A C function, or with `foreign.address` any C symbol.
+struct Foreign {
+  enum class Kind : uint8_t {
+    kImpure,    // May read and write memory, but never enters the runtime or Ingot code.
+    kPure,      // Depends only on its scalar arguments and the rounding mode, and cannot fail.
+    kCollects,  // May also allocate, collect and call back.
+  };
+  // A scalar goes as itself. A sequence goes as the address of its elements, and any other type as
+  // its one word, which for a record with a mutable field is the address of its fields. Only
+  // scalars and such words come back.
+  struct Param {
+    TypeId type;
+    bool is_signed = false;  // How an i8 or i16 is widened.
+    bool by_value = false;   // An immutable record of scalars, passed as the C struct of them.
+    friend auto operator<=>(const Param&, const Param&) = default;
+  };
+  std::string name;    // Unique among the module's foreigns.
+  std::string symbol;  // Several foreigns may name one symbol, with different prototypes.
+  std::vector<Param> params;
+  std::optional<Param> result;
+  std::optional<uint32_t> fixed_params;  // For a variadic function, how many come before `...`.
+  Kind kind = Kind::kImpure;
+};
+
+// What `enter` and `leave` name.
+struct SourceFunction {
+  std::string name;
+  Position position;
+};
+
+struct Module {
+  Stage stage = Stage::kSource;
+  // The program may change the rounding mode, so that operations that round read mutable state.
+  bool dynamic_rounding = false;
+  // The program handles signals, so that every loop polls.
+  bool handles_signals = false;
+  // The function that the runtime starts, if any: no parameters, and no result or an i32, the
+  // exit status. If it raises, the program ends with a message and status 1.
+  FunctionId entry;
+  TypeTable types;
+  IdVector<ForeignId, Foreign> foreigns;
+  IdVector<GlobalId, Global> globals;
+  IdVector<FunctionId, Function> functions;
+  std::vector<std::string> source_files;
+  std::vector<SourceFunction> source_functions;
+};
+
+// Calls `visit(ValueId&)`, or with a const argument, on each operand: edge arguments too.
+template <typename MaybeConstTerminator, typename Visit>
+void ForEachTerminatorUse(MaybeConstTerminator& terminator, Visit&& visit) {
+  for (auto& arg : terminator.args) visit(arg);
+  for (auto& edge : terminator.edges) {
+    for (auto& arg : edge.args) visit(arg);
+  }
+}
+
+template <typename MaybeConstBlock, typename Visit>
+void ForEachUse(MaybeConstBlock& block, Visit&& visit) {
+  for (auto& instruction : block.instructions) {
+    for (auto& arg : instruction.args) visit(arg);
+  }
+  ForEachTerminatorUse(block.terminator, visit);
+}
+
+// Calls `visit` on each instruction of a block, and last on its terminator.
+template <typename MaybeConstBlock, typename Visit>
+void ForEachInstruction(MaybeConstBlock& block, Visit&& visit) {
+  for (auto& instruction : block.instructions) visit(instruction);
+  visit(block.terminator);
+}
+
+}  // namespace ingot::ir

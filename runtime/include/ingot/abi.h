@@ -1,0 +1,103 @@
+/* What compiled code and the runtime agree on. docs/runtime.md explains it. C and C++. */
+#ifndef INGOT_ABI_H_
+#define INGOT_ABI_H_
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A word that the collector scans. Odd or zero is no pointer; anything else points just past an
+   object's header. */
+typedef uintptr_t IngotRef;
+
+/* An object is a header, then its scalars by falling width, then its references. A sequence is a
+   header, a 64-bit length, then elements laid out the same way. The header describes the object:
+
+     bit 0        1; the collector puts a forwarding address here
+     bits 1-2     the kind
+     bit 3        set if the object is in the space of large objects, which do not move
+     bits 4-17    a record's size in words, at least 1, or an element's size in bytes
+     bits 18-31   the references at the end of the record or of each element
+     bits 32-63   the tag */
+enum {
+  INGOT_KIND_RECORD = 0 << 1,
+  INGOT_KIND_SEQUENCE = 1 << 1,
+  INGOT_KIND_WEAK = 2 << 1,   /* The target, which is 0 once it is dead, and a spare word. */
+  INGOT_KIND_FRAMES = 3 << 1, /* A sequence of words that holds a suspended stack. */
+  INGOT_KIND_MASK = 3 << 1,
+  INGOT_HEADER_LARGE = 1 << 3,
+  INGOT_HEADER_SIZE_SHIFT = 4,
+  INGOT_HEADER_REFS_SHIFT = 18,
+  INGOT_HEADER_TAG_SHIFT = 32,
+  INGOT_HEADER_FIELD_MASK = (1 << 14) - 1,
+  INGOT_ELEMENTS_OFFSET = 8,
+};
+
+static inline uint64_t ingot_header(uint64_t kind, uint64_t size, uint64_t refs, uint64_t tag) {
+  return 1 | kind | size << INGOT_HEADER_SIZE_SHIFT | refs << INGOT_HEADER_REFS_SHIFT |
+         tag << INGOT_HEADER_TAG_SHIFT;
+}
+
+/* The shadow stack grows upward. A frame is its slots, then a word that describes them:
+
+     bit 0        set by the collector: all that this frame and older ones point to is old
+     bit 1        set in a long frame
+     short frame  bits 2-7 are the number of slots, and bits 8-63 say which of them are live
+     long frame   bits 2-63 are the number of slots, and a bitmap of whole words follows them */
+enum {
+  INGOT_FRAME_SCANNED = 1,
+  INGOT_FRAME_LONG = 2,
+  INGOT_FRAME_SIZE_SHIFT = 2,
+  INGOT_FRAME_BITMAP_SHIFT = 8,
+  INGOT_FRAME_SHORT_SLOTS = 56,
+};
+
+enum {
+  /* While the heap pointer is not above the limit, this many words can be allocated. */
+  INGOT_HEAP_SLACK_WORDS = 1023,
+  /* Arguments, results and raised values that are not in registers. */
+  INGOT_TRANSFER_WORDS = 4096,
+};
+
+typedef struct IngotContext {
+  char* volatile heap_limit; /* Null asks compiled code to enter the runtime at its next check. */
+  /* Compiled code keeps these two in registers, and stores them here when it enters the runtime.
+     The heap pointer is also here while an exception is on its way. */
+  char* heap_pointer;
+  IngotRef* shadow_pointer;
+  uintptr_t young_start; /* The write barrier's test: address - young_start < young_size. */
+  uintptr_t young_size;
+  uint64_t transfer[INGOT_TRANSFER_WORDS];
+} IngotContext;
+
+extern IngotContext ingot_context;
+
+/* The static objects of one module that have mutable references. Its constructor registers it. */
+typedef struct IngotStaticRoots {
+  struct IngotStaticRoots* next;
+  uint64_t count;
+  const IngotRef* objects;
+} IngotStaticRoots;
+
+/* Called by compiled code alone. */
+void ingot_register_static_roots(IngotStaticRoots* roots);
+/* A heap check failed: makes room for `words`. */
+void ingot_heap_collect(uint64_t words);
+/* A reference to a young object was stored in `slot`, which is not in a young object. */
+void ingot_remember(IngotRef* slot);
+/* Copies elements that hold references, with the write barrier. */
+void ingot_copy_elements(char* to, const char* from, uint64_t count, uint64_t element_bytes,
+                         uint64_t element_refs);
+/* The slow path of allocating a sequence. Elements with references are zeroed in any case. */
+IngotRef ingot_allocate_sequence(uint64_t header, uint64_t length, int zeroed);
+IngotRef ingot_weak_new(IngotRef target);
+/* An exception left the entry function, or one that C called. */
+__attribute__((noreturn)) void ingot_uncaught_exception(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* INGOT_ABI_H_ */
