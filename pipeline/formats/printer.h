@@ -1,0 +1,57 @@
+// Writes parts of a module in the text form, for dumps and views.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "pipeline/ir/module.h"
+
+namespace ingot::formats {
+
+class TypePrinter;
+
+// The module and the function must verify and outlive it. Making one takes time linear in the
+// function alone. Thread-compatible. No result ends in a newline, except that of Whole().
+class FunctionPrinter {
+ public:
+  // Without `types`, a huge unnamed type is cut short.
+  FunctionPrinter(const ir::Module& module, const ir::Function& function,
+                  TypePrinter* types = nullptr);
+
+  // From `func` to the closing brace.
+  std::string Whole() const;
+
+  // Unique in the function, such as "loop" or "b3".
+  const std::string& BlockName(ir::BlockId block) const { return block_names_[block]; }
+  // Such as "loop(%i: i64)".
+  std::string BlockHeader(ir::BlockId block) const;
+  // Such as "%i", "@table" or "7".
+  std::string ValueName(ir::ValueId value) const;
+  // One line, without indentation.
+  std::string Instruction(const ir::Instruction& instruction) const;
+  std::string Terminator(const ir::Terminator& terminator) const;
+
+ private:
+  void AppendHead(std::string& out) const;
+  void AppendType(std::string& out, ir::TypeId type) const;
+  void AppendParams(std::string& out, const ir::ValueList& params) const;
+  void AppendValue(std::string& out, ir::ValueId value, ir::TypeId expected) const;
+  void AppendImmediates(std::string& out, const ir::Instruction& instruction) const;
+  void AppendOperation(std::string& out, const ir::Instruction& instruction) const;
+  void AppendInstruction(std::string& out, const ir::Instruction& instruction) const;
+  void AppendEdge(std::string& out, const ir::Edge& edge) const;
+  void AppendSwitch(std::string& out, const ir::Terminator& terminator, bool on_one_line) const;
+  void AppendTerminator(std::string& out, const ir::Terminator& terminator, bool on_one_line,
+                        bool falls_through) const;
+
+  const ir::Module& module_;
+  const ir::Function& function_;
+  TypePrinter* types_;
+  ir::IdVector<ir::BlockId, std::string> block_names_;
+  ir::IdVector<ir::ValueId, std::string> variable_names_;
+  // Results whose type a reader might not find, since an operand is defined further down.
+  ir::IdVector<ir::ValueId, bool> needs_type_;
+};
+
+}  // namespace ingot::formats
