@@ -1,0 +1,8 @@
+ingot_library(ingot_analysis
+  SOURCES
+    analyses.cc
+    call_graph.cc
+    liveness.cc
+    loops.cc
+    post_dominators.cc
+  DEPS ingot_ir)

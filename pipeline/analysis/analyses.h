@@ -1,0 +1,41 @@
+// The analyses of one function, computed when first asked for and then kept.
+#pragma once
+
+#include <optional>
+
+#include "pipeline/analysis/liveness.h"
+#include "pipeline/analysis/loops.h"
+#include "pipeline/ir/graph.h"
+#include "pipeline/ir/module.h"
+
+namespace ingot::analysis {
+
+// The function must outlive it. Whoever changes the function calls Invalidate() before asking
+// again, which ends the life of every reference given out. Thread-compatible.
+class Analyses {
+ public:
+  explicit Analyses(const ir::Function& function) : function_(&function) {}
+
+  // These depend only on the blocks and the targets of their edges.
+  const ir::Graph& graph();
+  const ir::DominatorTree& dominators();
+  const LoopForest& loops();
+  const ir::DominatorTree& post_dominators();
+  const ir::Graph& control_dependence();
+
+  // Of every variable.
+  const Liveness& liveness();
+
+  void Invalidate() { *this = Analyses(*function_); }
+  // For a change that left the blocks and the targets of their edges alone.
+  void InvalidateValues() { liveness_.reset(); }
+
+ private:
+  const ir::Function* function_;
+  std::optional<ir::Graph> graph_, control_dependence_;
+  std::optional<ir::DominatorTree> dominators_, post_dominators_;
+  std::optional<LoopForest> loops_;
+  std::optional<Liveness> liveness_;
+};
+
+}  // namespace ingot::analysis

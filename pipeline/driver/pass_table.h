@@ -1,0 +1,69 @@
+// The table of passes, and the pipelines that -O0, -O1 and -O2 name. All of it is constant.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "absl/types/span.h"
+#include "pipeline/ir/ops.h"
+#include "pipeline/passes/pass.h"
+
+namespace ingot::driver {
+
+struct OptionInfo {
+  absl::string_view name;
+  absl::string_view summary;
+  bool is_flag = false;  // Written `name`, `name=true` or `name=false`. Otherwise a number.
+  uint64_t default_value = 0;
+  uint64_t least = 0;
+  uint64_t most = 1;
+
+  // As a pipeline writes it.
+  std::string Text(uint64_t value) const;
+};
+
+struct PassInfo {
+  absl::string_view name;
+  absl::string_view summary;
+  // Exactly one of these is set.
+  passes::FunctionPass* function_pass = nullptr;
+  passes::ModulePass* module_pass = nullptr;
+  // The stages that it takes, and the one that it gives if that is another.
+  ir::Stage first_stage = ir::Stage::kSource;
+  ir::Stage last_stage = ir::Stage::kLaidOut;
+  std::optional<ir::Stage> gives;
+  std::vector<OptionInfo> options;
+  // Code generation needs it, so `min-blocks` does not hold for it.
+  bool is_lowering = false;
+  // It changes no block's id and no edge's target, so the analyses of control flow stay valid.
+  bool keeps_control_flow = false;
+  // Lowering that runs first, as far as the pipeline has not named it already.
+  absl::string_view prerequisites;
+
+  // Such as "source to laid_out", or "rooted".
+  std::string TakesText() const;
+  // A stage's name, or "same".
+  std::string GivesText() const;
+};
+
+absl::Span<const PassInfo> AllPasses();
+// Null if there is none.
+const PassInfo* FindPass(absl::string_view name);
+
+struct Level {
+  absl::string_view name;  // "O0", "O1" or "O2".
+  absl::string_view passes;
+  absl::string_view after_layout;  // Only run on the way to machine code.
+};
+// By number.
+absl::Span<const Level> AllLevels();
+
+// The lowering that code generation needs, before and after Level::after_layout.
+inline constexpr absl::string_view kLoweringToLayout = "convert-closures,build-ssa,layout";
+inline constexpr absl::string_view kLoweringFromLayout =
+    "insert-heap-checks,gc-roots,check-gc-invariants";
+
+}  // namespace ingot::driver

@@ -1,0 +1,217 @@
+#include "pipeline/driver/pipeline.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "pipeline/ir/status_macros.h"
+
+namespace ingot::driver {
+namespace {
+
+constexpr size_t kMaxQuotedBytes = 80;
+
+std::string Quoted(absl::string_view text) {
+  return absl::StrCat("\"", absl::CHexEscape(text.substr(0, kMaxQuotedBytes)),
+                      text.size() > kMaxQuotedBytes ? "...\"" : "\"");
+}
+
+template <typename... Parts>
+absl::Status Refuse(const Parts&... parts) {
+  return absl::InvalidArgumentError(absl::StrCat(parts...));
+}
+
+// Swapping two neighbours counts as one edit, as it is the commonest slip.
+size_t EditDistance(absl::string_view from, absl::string_view to) {
+  std::vector<size_t> before(to.size() + 1), last(to.size() + 1), row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (size_t i = 1; i <= from.size(); ++i) {
+    before.swap(last);
+    last.swap(row);
+    row[0] = i;
+    for (size_t j = 1; j <= to.size(); ++j) {
+      row[j] = std::min({last[j] + 1, row[j - 1] + 1, last[j - 1] + (from[i - 1] != to[j - 1])});
+      if (i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1]) {
+        row[j] = std::min(row[j], before[j - 2] + 1);
+      }
+    }
+  }
+  return row.back();
+}
+
+template <typename Rows>
+std::vector<absl::string_view> NamesOf(const Rows& rows) {
+  std::vector<absl::string_view> names;
+  for (const auto& row : rows) names.push_back(row.name);
+  return names;
+}
+
+absl::StatusOr<uint64_t> ParseValue(const PassInfo& pass, const OptionInfo& option,
+                                    absl::string_view text) {
+  const std::string subject = absl::StrCat("option ", option.name, " of pass ", pass.name);
+  if (option.is_flag) {
+    if (text == "true" || text == "false") return text == "true";
+    return Refuse(subject, " is true or false, not ", Quoted(text));
+  }
+  uint64_t value = 0;
+  if (absl::SimpleAtoi(text, &value) && option.least <= value && value <= option.most) return value;
+  return Refuse(subject, " is a number from ", option.least, " to ", option.most, ", not ",
+                Quoted(text));
+}
+
+absl::Status ParseOptions(absl::string_view text, Step& step) {
+  const PassInfo& pass = *step.pass;
+  if (absl::StripAsciiWhitespace(text).empty()) return absl::OkStatus();
+  if (pass.options.empty()) return Refuse("pass ", pass.name, " has no options: ", Quoted(text));
+  const std::vector<absl::string_view> names = NamesOf(pass.options);
+  std::vector<bool> given(names.size());
+  for (const absl::string_view item : absl::StrSplit(text, ',')) {
+    const size_t equals = item.find('=');
+    const absl::string_view name = absl::StripAsciiWhitespace(item.substr(0, equals));
+    const size_t index = std::find(names.begin(), names.end(), name) - names.begin();
+    if (index == names.size()) return UnknownName(absl::StrCat(pass.name, " option"), name, names);
+    if (given[index]) return Refuse("option ", name, " of pass ", pass.name, " is given twice");
+    given[index] = true;
+    const OptionInfo& option = pass.options[index];
+    absl::string_view value = option.is_flag ? "true" : "";
+    if (equals != item.npos) value = absl::StripAsciiWhitespace(item.substr(equals + 1));
+    INGOT_ASSIGN_OR_RETURN(step.options.values[index].second, ParseValue(pass, option, value));
+  }
+  return absl::OkStatus();
+}
+
+// Takes one pass with its options from the front of `text`.
+absl::StatusOr<Step> ParseStep(absl::string_view& text) {
+  const size_t length = std::min(text.find_first_of(",("), text.size());
+  const absl::string_view name = absl::StripAsciiWhitespace(text.substr(0, length));
+  if (name.empty()) return Refuse("the list of passes has an empty name");
+  text.remove_prefix(length);
+  Step step{.pass = FindPass(name)};
+  if (step.pass == nullptr) return UnknownName("pass", name, NamesOf(AllPasses()));
+  for (const OptionInfo& option : step.pass->options) {
+    step.options.values.emplace_back(option.name, option.default_value);
+  }
+  if (absl::ConsumePrefix(&text, "(")) {
+    const size_t close = text.find(')');
+    if (close == text.npos) return Refuse("the options of pass ", name, " lack their \")\"");
+    INGOT_RETURN_IF_ERROR(ParseOptions(text.substr(0, close), step));
+    text = absl::StripLeadingAsciiWhitespace(text.substr(close + 1));
+  }
+  return step;
+}
+
+absl::Status WrongStage(const PassInfo& pass, ir::Stage stage) {
+  const bool too_early = stage < pass.first_stage;
+  const auto border =
+      too_early ? pass.first_stage : static_cast<ir::Stage>(static_cast<int>(pass.last_stage) + 1);
+  std::string hint;
+  for (const PassInfo& other : AllPasses()) {
+    if (other.gives != border || other.first_stage == border) continue;
+    hint = &other == &pass
+               ? "; it can run only once"
+               : absl::StrCat("; it must come ", too_early ? "after " : "before ", other.name);
+  }
+  return Refuse("pass ", pass.name, " takes IR at stage ", pass.TakesText(),
+                ", but would get stage ", ir::StageName(stage), hint);
+}
+
+}  // namespace
+
+absl::Status UnknownName(absl::string_view what, absl::string_view name,
+                         absl::Span<const absl::string_view> known) {
+  std::string hint;
+  size_t least = SIZE_MAX;
+  for (const absl::string_view candidate : known) {
+    const size_t distance =
+        EditDistance(name.substr(0, kMaxQuotedBytes), candidate.substr(0, kMaxQuotedBytes));
+    if (distance >= least) continue;
+    least = distance;
+    hint = absl::StrCat("; did you mean ", Quoted(candidate), "?");
+  }
+  return Refuse("unknown ", what, " ", Quoted(name), hint);
+}
+
+absl::Status Pipeline::Append(absl::string_view text, bool implied, bool for_goal) {
+  if (absl::StripAsciiWhitespace(text).empty()) return absl::OkStatus();
+  do {
+    INGOT_ASSIGN_OR_RETURN(Step step, ParseStep(text));
+    const bool has_run = std::any_of(steps_.begin(), steps_.end(),
+                                     [&](const Step& other) { return other.pass == step.pass; });
+    if (implied && step.pass->is_lowering && has_run) continue;
+    if (!implied && steps_.size() >= kMaxSteps) {
+      return Refuse("a pipeline has at most ", kMaxSteps, " passes");
+    }
+    INGOT_RETURN_IF_ERROR(Append(step.pass->prerequisites, true, for_goal));
+    step.implied = implied;
+    step.for_goal = for_goal;
+    steps_.push_back(std::move(step));
+  } while (absl::ConsumePrefix(&text, ","));
+  if (!text.empty()) return Refuse("the list of passes lacks a comma before ", Quoted(text));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Pipeline> Pipeline::Parse(absl::string_view text, Goal goal) {
+  Pipeline pipeline;
+  INGOT_RETURN_IF_ERROR(pipeline.Append(text, false, false));
+  if (goal == Goal::kMachineCode) {
+    INGOT_RETURN_IF_ERROR(pipeline.Append(kLoweringToLayout, true, true));
+    INGOT_RETURN_IF_ERROR(pipeline.Append(kLoweringFromLayout, true, true));
+  }
+  // The input is not known yet, so any stage that works will do. Otherwise the most telling error
+  // is that for the earliest stage that the first pass takes.
+  for (int stage = 0; stage <= static_cast<int>(ir::Stage::kRooted); ++stage) {
+    if (pipeline.Plan(static_cast<ir::Stage>(stage)).ok()) return pipeline;
+  }
+  return pipeline.Plan(pipeline.steps_.front().pass->first_stage).status();
+}
+
+absl::StatusOr<Pipeline> Pipeline::ForLevel(int level, Goal goal) {
+  if (level < 0 || static_cast<size_t>(level) >= AllLevels().size()) {
+    return Refuse("there is no optimization level ", level);
+  }
+  Pipeline pipeline;
+  INGOT_RETURN_IF_ERROR(pipeline.Append(AllLevels()[level].passes, true, false));
+  if (goal == Goal::kMachineCode) {
+    for (const auto text :
+         {kLoweringToLayout, AllLevels()[level].after_layout, kLoweringFromLayout}) {
+      INGOT_RETURN_IF_ERROR(pipeline.Append(text, true, true));
+    }
+  }
+  return pipeline;
+}
+
+std::string Pipeline::Canonical() const {
+  std::string text;
+  for (const Step& step : steps_) {
+    absl::StrAppend(&text, text.empty() ? "" : ",", step.pass->name);
+    for (size_t index = 0; index < step.options.values.size(); ++index) {
+      const auto& [name, value] = step.options.values[index];
+      absl::StrAppend(&text, index == 0 ? "(" : ",", name, "=",
+                      step.pass->options[index].Text(value));
+    }
+    absl::StrAppend(&text, step.options.values.empty() ? "" : ")", step.implied ? "?" : "",
+                    step.for_goal ? "?" : "");
+  }
+  return text;
+}
+
+absl::StatusOr<std::vector<Step>> Pipeline::Plan(ir::Stage stage) const {
+  std::vector<Step> plan;
+  for (const Step& step : steps_) {
+    if (stage < step.pass->first_stage || stage > step.pass->last_stage) {
+      if (step.implied) continue;
+      return WrongStage(*step.pass, stage);
+    }
+    plan.push_back(step);
+    stage = step.pass->gives.value_or(stage);
+  }
+  return plan;
+}
+
+}  // namespace ingot::driver
