@@ -1,6 +1,7 @@
 ingot_library(ingot_ir
-  SOURCES ops.cc
-  DEPS absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::status absl::statusor
+  SOURCES builder.cc diagnostic.cc edit.cc graph.cc module.cc ops.cc semantics.cc types.cc typing.cc
+          verifier.cc verify_declarations.cc
+  DEPS absl::cord absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::status absl::statusor
        absl::strings absl::str_format)
 # The interpreter evaluates operations in whatever rounding mode the program has set.
 set_source_files_properties(ops.cc PROPERTIES COMPILE_OPTIONS "-frounding-math;-ffp-contract=off")

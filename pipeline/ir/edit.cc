@@ -1,0 +1,209 @@
+#include "pipeline/ir/edit.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "pipeline/ir/graph.h"
+#include "pipeline/ir/semantics.h"
+
+namespace ingot::ir {
+namespace {
+
+void KeepBlocks(Function& function, const std::vector<BlockId>& order) {
+  IdVector<BlockId, BlockId> renamed(function.blocks.size());
+  IdVector<BlockId, Block> blocks;
+  blocks.reserve(order.size());
+  for (const BlockId block : order) renamed[block] = blocks.Add(std::move(function.blocks[block]));
+  for (Block& block : blocks) {
+    for (Edge& edge : block.terminator.edges) edge.target = renamed[edge.target];
+  }
+  function.blocks = std::move(blocks);
+}
+
+// Removes the unmarked items, and gives each old id's new one.
+template <typename Key, typename Item>
+IdVector<Key, Key> KeepMarked(IdVector<Key, Item>& items, const IdVector<Key, bool>& marked) {
+  IdVector<Key, Key> renamed(items.size());
+  IdVector<Key, Item> kept;
+  for (const Key id : items.ids()) {
+    if (marked[id]) renamed[id] = kept.Add(std::move(items[id]));
+  }
+  items = std::move(kept);
+  return renamed;
+}
+
+// Calls `visit(kind, uint32_t& id)` on each immediate that names a function or a foreign.
+template <typename Visit>
+void ForEachNamedDeclaration(Function& function, Visit visit) {
+  for (Block& block : function.blocks) {
+    ForEachInstruction(block, [&](Instruction& instruction) {
+      const Immediate kind = InfoOf(instruction.op).immediates[0];
+      if (kind == Immediate::kFunction || kind == Immediate::kForeign) {
+        visit(kind, instruction.immediates[0]);
+      }
+    });
+  }
+}
+
+struct UsedDeclarations {
+  explicit UsedDeclarations(Module& module)
+      : functions(module.functions.size(), false),
+        globals(module.globals.size(), false),
+        foreigns(module.foreigns.size(), false) {
+    std::vector<FunctionId> open_functions = {module.entry};
+    std::vector<GlobalId> open_globals;
+    for (const FunctionId id : module.functions.ids()) {
+      const Function& function = module.functions[id];
+      if (function.linkage == Linkage::kExported || !function.c_name.empty()) {
+        open_functions.push_back(id);
+      }
+    }
+    for (const GlobalId id : module.globals.ids()) {
+      if (module.globals[id].linkage == Linkage::kExported) open_globals.push_back(id);
+    }
+    const auto use = [&](const Value& value) {
+      if (value.is_global() && !globals[value.global()]) open_globals.push_back(value.global());
+    };
+    while (!open_functions.empty() || !open_globals.empty()) {
+      if (!open_globals.empty()) {
+        const GlobalId id = open_globals.back();
+        open_globals.pop_back();
+        if (globals[id]) continue;
+        globals[id] = true;
+        std::ranges::for_each(module.globals[id].args, use);
+        open_functions.push_back(module.globals[id].function);
+        continue;
+      }
+      const FunctionId id = open_functions.back();
+      open_functions.pop_back();
+      if (!id.valid() || functions[id]) continue;
+      functions[id] = true;
+      Function& function = module.functions[id];
+      for (const Block& block : function.blocks) {
+        ForEachUse(block, [&](ValueId value) { use(function.values[value]); });
+      }
+      ForEachNamedDeclaration(function, [&](Immediate kind, uint32_t index) {
+        if (kind == Immediate::kFunction) open_functions.emplace_back(index);
+        if (kind == Immediate::kForeign) foreigns[ForeignId(index)] = true;
+      });
+    }
+  }
+
+  IdVector<FunctionId, bool> functions;
+  IdVector<GlobalId, bool> globals;
+  IdVector<ForeignId, bool> foreigns;
+};
+
+// Numbers the values as the blocks meet them; `translate` may change constants and globals.
+template <typename Translate>
+void RenumberValues(Function& function, Translate translate) {
+  const IdVector<ValueId, Value> values = std::move(function.values);
+  IdVector<ValueId, std::string> names = std::move(function.value_names);
+  function.ClearValues();
+  IdVector<ValueId, ValueId> renamed(values.size());
+  const auto rename = [&](ValueId& id) {
+    if (!renamed[id].valid()) {
+      const Value& value = values[id];
+      renamed[id] = value.is_variable() ? function.NewVariable(value.type)
+                                        : function.Intern(translate(value));
+      if (names.contains(id) && !names[id].empty()) {
+        function.value_names.resize(function.values.size());
+        function.value_names[renamed[id]] = std::move(names[id]);
+      }
+    }
+    id = renamed[id];
+  };
+  for (Block& block : function.blocks) {
+    for (ValueId& param : block.params) rename(param);
+    for (Instruction& instruction : block.instructions) {
+      for (ValueId& arg : instruction.args) rename(arg);
+      if (instruction.result.valid()) rename(instruction.result);
+    }
+    ForEachTerminatorUse(block.terminator, rename);
+  }
+}
+
+}  // namespace
+
+size_t RemoveUnreachableBlocks(Function& function) {
+  std::vector<BlockId> order = ReversePostorder(function);
+  const size_t removed = function.blocks.size() - order.size();
+  if (removed > 0) {
+    std::ranges::sort(order);
+    KeepBlocks(function, order);
+  }
+  return removed;
+}
+
+void Compact(Function& function) {
+  KeepBlocks(function, ReversePostorder(function));
+  RenumberValues(function, [](const Value& value) { return value; });
+}
+
+BlockId SplitEdge(Function& function, BlockId from, size_t edge) {
+  Edge& old_edge = function.blocks[from].terminator.edges[edge];
+  Block block;
+  for (size_t index = 0; index < ProducedCount(function, old_edge); ++index) {
+    const ValueId param = function.blocks[old_edge.target].params[index];
+    block.params.push_back(function.NewVariable(function.TypeOf(param)));
+  }
+  Edge onward{old_edge.target, block.params};
+  onward.args.insert(onward.args.end(), old_edge.args.begin(), old_edge.args.end());
+  block.terminator = {{.op = Op::kJump, .position = function.blocks[from].terminator.position},
+                      {std::move(onward)}};
+  old_edge.target = BlockId(function.blocks.size());
+  old_edge.args.clear();
+  return function.blocks.Add(std::move(block));
+}
+
+BlockId SplitBlock(Function& function, BlockId block, size_t index) {
+  const BlockId tail = function.blocks.Add({});
+  Block& from = function.blocks[block];
+  Block& to = function.blocks[tail];
+  to.instructions.assign(std::make_move_iterator(from.instructions.begin() + index),
+                         std::make_move_iterator(from.instructions.end()));
+  from.instructions.resize(index);
+  to.terminator = std::move(from.terminator);
+  from.terminator = {{.op = Op::kJump, .position = to.terminator.position}, {{tail}}};
+  return tail;
+}
+
+void ReplaceUses(Function& function, IdVector<ValueId, ValueId> replacements) {
+  for (Block& block : function.blocks) {
+    ForEachUse(block, [&](ValueId& use) {
+      ValueId last = use;
+      while (replacements.contains(last) && replacements[last].valid()) last = replacements[last];
+      while (use != last) use = std::exchange(replacements[use], last);
+    });
+  }
+}
+
+size_t RemoveUnusedDeclarations(Module& module) {
+  const UsedDeclarations used(module);
+  const size_t removed = std::ranges::count(used.functions, false) +
+                         std::ranges::count(used.globals, false) +
+                         std::ranges::count(used.foreigns, false);
+  if (removed == 0) return 0;
+  const auto functions = KeepMarked(module.functions, used.functions);
+  const auto globals = KeepMarked(module.globals, used.globals);
+  const auto foreigns = KeepMarked(module.foreigns, used.foreigns);
+  const auto translate = [&](const Value& value) {
+    return value.is_global() ? Value::OfGlobal(value.type, globals[value.global()]) : value;
+  };
+  if (module.entry.valid()) module.entry = functions[module.entry];
+  for (Global& global : module.globals) {
+    for (Value& arg : global.args) arg = translate(arg);
+    if (global.function.valid()) global.function = functions[global.function];
+  }
+  for (Function& function : module.functions) {
+    RenumberValues(function, translate);
+    ForEachNamedDeclaration(function, [&](Immediate kind, uint32_t& index) {
+      index = kind == Immediate::kFunction ? functions[FunctionId(index)].index
+                                           : foreigns[ForeignId(index)].index;
+    });
+  }
+  return removed;
+}
+
+}  // namespace ingot::ir
