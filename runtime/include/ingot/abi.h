@@ -55,8 +55,15 @@ enum {
 };
 
 enum {
-  /* While the heap pointer is not above the limit, this many words can be allocated. */
-  INGOT_HEAP_SLACK_WORDS = 1023,
+  /* A heap check only compares the heap pointer with the limit. The nursery goes on past its limit,
+     so that this many words can then be allocated. */
+  INGOT_HEAP_SLACK_WORDS = 1 << 20,
+  /* A sequence of this many bytes or more is a large object. */
+  INGOT_LARGE_BYTES = 256 << 10,
+  /* The nursery lies in an aligned region of this size. A word points to a young object if
+     ((word ^ young_start) & INGOT_YOUNG_MASK) is 0. */
+  INGOT_YOUNG_REGION_BYTES = 256 << 20,
+  INGOT_YOUNG_MASK = -INGOT_YOUNG_REGION_BYTES | 1,
   /* Arguments, results and raised values that are not in registers. */
   INGOT_TRANSFER_WORDS = 4096,
 };
@@ -67,8 +74,7 @@ typedef struct IngotContext {
      The heap pointer is also here while an exception is on its way. */
   char* heap_pointer;
   IngotRef* shadow_pointer;
-  uintptr_t young_start; /* The write barrier's test: address - young_start < young_size. */
-  uintptr_t young_size;
+  uintptr_t young_start;
   uint64_t transfer[INGOT_TRANSFER_WORDS];
 } IngotContext;
 
@@ -81,12 +87,20 @@ typedef struct IngotStaticRoots {
   const IngotRef* objects;
 } IngotStaticRoots;
 
+/* A slow path leaves the caller's integer registers alone, where the target has such a convention.
+ */
+#if defined(__riscv) || !defined(__clang__)
+#define INGOT_SLOW_PATH
+#else
+#define INGOT_SLOW_PATH __attribute__((preserve_most))
+#endif
+
 /* Called by compiled code alone. */
 void ingot_register_static_roots(IngotStaticRoots* roots);
-/* A heap check failed: makes room for `words`. */
-void ingot_heap_collect(uint64_t words);
+/* A heap check failed. */
+INGOT_SLOW_PATH void ingot_heap_collect(void);
 /* A reference to a young object was stored in `slot`, which is not in a young object. */
-void ingot_remember(IngotRef* slot);
+INGOT_SLOW_PATH void ingot_remember(IngotRef* slot);
 /* Copies elements that hold references, with the write barrier. */
 void ingot_copy_elements(char* to, const char* from, uint64_t count, uint64_t element_bytes,
                          uint64_t element_refs);

@@ -1,0 +1,20 @@
+// Compiles one unit with LLVM. It runs in a worker process.
+#pragma once
+
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "absl/strings/string_view.h"
+#include "codegen/worker_protocol.h"
+
+namespace ingot::codegen {
+
+// The output is an ELF object, assembly or LLVM text, as the unit's options say. The timings are
+// named llvm-lower, llvm-optimize and llvm-codegen. An unknown CPU is kInvalidArgument, with the
+// valid ones. It keeps LLVM's target machines between calls, so only one thread may call it.
+absl::StatusOr<JobResult> CompileUnit(absl::string_view unit_bytes);
+
+// This machine's CPU and features, as ResolveTarget() takes them.
+std::string HostCpu();
+
+}  // namespace ingot::codegen

@@ -1,0 +1,28 @@
+# The runtime is built for every target, as static archives in lib/ingot/TRIPLE/.
+set(INGOT_TRIPLES x86_64-linux-gnu aarch64-linux-gnu riscv64-linux-gnu)
+
+# ingot_runtime_archive(NAME SOURCES...): libNAME.a for each target. The CMake target of the host's
+# archive is NAME, and that of another NAME-TRIPLE.
+function(ingot_runtime_archive name)
+  foreach(triple IN LISTS INGOT_TRIPLES)
+    set(target ${name})
+    set(cross_options "")
+    if(NOT triple STREQUAL CMAKE_LIBRARY_ARCHITECTURE)
+      set(target ${name}-${triple})
+      set(cross_options --target=${triple} -nostdlibinc -isystem /usr/${triple}/include)
+    endif()
+    add_library(${target} STATIC ${ARGN})
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+    target_compile_options(${target} PRIVATE ${cross_options} -ffp-contract=off -ffunction-sections)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}
+                               PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include>)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name}
+                          ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ingot/${triple})
+  endforeach()
+endfunction()
+
+ingot_runtime_archive(ingot_main main.c)
+ingot_runtime_archive(ingot_runtime
+  collector.c heap.c large_objects.c machine_stack.c memory.c print.c rounding.c stacks.c start.c)
+
+ingot_add_subdirectories(sml)

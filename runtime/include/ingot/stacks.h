@@ -1,0 +1,28 @@
+/* Captured stacks, from which continuations, threads and coroutines are built. Native frames hold
+   addresses in both stacks, so a captured stack is copied to the heap and later put back at the
+   same address. They work only under ingot_run(). */
+#ifndef INGOT_STACKS_H_
+#define INGOT_STACKS_H_
+
+#include "ingot/abi.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Gives an immutable copy of the running stack: the native frames of compiled code and of C, the
+   shadow stack, and the roots that C has pushed. Each time the copy is reinstated, this call
+   returns again, with 0 and with the caller's variables as they were. Collects. */
+IngotRef ingot_capture_stack(void);
+
+/* Drops the running stack, and goes on in a captured one. */
+__attribute__((noreturn)) void ingot_reinstate_stack(IngotRef captured);
+
+/* Roots a variable outside any stack, for the rest of the run. */
+void ingot_add_global_root(IngotRef* slot);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* INGOT_STACKS_H_ */
