@@ -1,5 +1,11 @@
 ingot_library(ingot_driver
   SOURCES
+    driver.cc
+    escape.cc
+    graphs.cc
+    inspector.cc
     pass_table.cc
     pipeline.cc
-  DEPS ingot_passes absl::synchronization)
+    report.cc
+    trace.cc
+  DEPS ingot_formats ingot_passes absl::str_format absl::synchronization)

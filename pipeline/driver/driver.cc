@@ -1,0 +1,251 @@
+#include "pipeline/driver/driver.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "pipeline/driver/escape.h"
+#include "pipeline/driver/inspector.h"
+#include "pipeline/ir/diagnostic.h"
+#include "pipeline/ir/status_macros.h"
+#include "pipeline/ir/verifier.h"
+
+namespace ingot::driver {
+namespace {
+
+struct ThreadTime {
+  int64_t user_microseconds = 0;
+  int64_t system_microseconds = 0;
+
+  static ThreadTime Now() {
+    rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    const auto total = [](timeval time) { return time.tv_sec * 1'000'000 + time.tv_usec; };
+    return {total(usage.ru_utime), total(usage.ru_stime)};
+  }
+};
+
+// Measures one piece of work, on the thread that made it and on those that help. The process's own
+// clock would also count other requests.
+class MeteredExecutor final : public Executor {
+ public:
+  explicit MeteredExecutor(Executor& executor) : executor_(executor) {}
+
+  void ParallelFor(size_t count, absl::FunctionRef<void(size_t)> body) override {
+    const std::thread::id caller = std::this_thread::get_id();
+    executor_.ParallelFor(count, [&](size_t index) {
+      if (std::this_thread::get_id() == caller) return body(index);
+      const ThreadTime start = ThreadTime::Now();
+      body(index);
+      ChargeSince(start);
+    });
+  }
+  bool Cancelled() const override { return executor_.Cancelled(); }
+
+  void Finish(PassRun& run) {
+    ChargeSince(thread_start_);
+    run.wall_seconds += std::chrono::duration<double>(Trace::Clock::now() - wall_start_).count();
+    run.user_seconds += static_cast<double>(user_microseconds_) / 1e6;
+    run.system_seconds += static_cast<double>(system_microseconds_) / 1e6;
+  }
+
+ private:
+  void ChargeSince(ThreadTime start) {
+    const ThreadTime now = ThreadTime::Now();
+    user_microseconds_ += now.user_microseconds - start.user_microseconds;
+    system_microseconds_ += now.system_microseconds - start.system_microseconds;
+  }
+
+  Executor& executor_;
+  const Trace::Clock::time_point wall_start_ = Trace::Clock::now();
+  const ThreadTime thread_start_ = ThreadTime::Now();
+  std::atomic<int64_t> user_microseconds_ = 0, system_microseconds_ = 0;
+};
+
+absl::Status Cancelled() { return absl::CancelledError("the compile was cancelled"); }
+
+// A diagnostic already says where the fault is, in the user's terms.
+absl::Status Within(absl::string_view kind, absl::string_view name, absl::Status status) {
+  if (status.ok() || absl::IsCancelled(status) || DiagnosticOf(status)) return status;
+  return absl::Status(status.code(),
+                      absl::StrCat(kind, " ", Printable(name), ": ", status.message()));
+}
+
+// Empty while no analysis is valid.
+using AnalysisCache = std::vector<analysis::Analyses>;
+
+class Context final : public passes::ModuleContext {
+ public:
+  Context(const Step& step, const RunOptions& options, ir::Module& module, Executor& executor,
+          AnalysisCache& analyses)
+      : step_(step), options_(options), module_(module), executor_(executor), analyses_(analyses) {}
+
+  const passes::Options& options() const override { return step_.options; }
+  Executor& executor() override { return executor_; }
+  bool Skips(const ir::Function& function) const override {
+    return !step_.pass->is_lowering && function.blocks.size() < options_.min_blocks;
+  }
+
+  absl::Status ForEachFunction(
+      absl::FunctionRef<absl::Status(ir::Function&, passes::FunctionContext&)> body) override {
+    // A module pass may have changed anything since it last asked.
+    if (analyses_.empty() || step_.pass->module_pass != nullptr) {
+      analyses_.clear();
+      analyses_.reserve(module_.functions.size());
+      for (const ir::Function& function : module_.functions) analyses_.emplace_back(function);
+    }
+    std::vector<ir::FunctionId> order;
+    for (const ir::FunctionId id : module_.functions.ids()) {
+      const ir::Function& function = module_.functions[id];
+      if (!function.blocks.empty() && !Skips(function)) order.push_back(id);
+    }
+    std::sort(order.begin(), order.end(), [&](ir::FunctionId left, ir::FunctionId right) {
+      return module_.functions[left].values.size() > module_.functions[right].values.size();
+    });
+
+    ir::IdVector<ir::FunctionId, std::pair<absl::Status, passes::Findings>> outcomes(
+        module_.functions.size());
+    executor_.ParallelFor(order.size(), [&](size_t index) {
+      if (executor_.Cancelled()) return;
+      const ir::FunctionId id = order[index];
+      ir::Function& function = module_.functions[id];
+      const Trace::Span span(options_.trace, step_.pass->name, function.name);
+      passes::FunctionContext context{{}, module_, id, step_.options, analyses_[id.index]};
+      outcomes[id].first = body(function, context);
+      if (step_.pass->keeps_control_flow) {
+        context.analyses.InvalidateValues();
+      } else {
+        context.analyses.Invalidate();
+      }
+      outcomes[id].second = std::move(static_cast<passes::Findings&>(context));
+    });
+    if (executor_.Cancelled()) return Cancelled();
+
+    for (const ir::FunctionId id : module_.functions.ids()) {
+      const auto& [status, findings] = outcomes[id];
+      const std::string& name = module_.functions[id].name;
+      INGOT_RETURN_IF_ERROR(Within("function", name, status));
+      for (const auto& [kind, count] : findings.changes.counts()) changes.Add(kind, count);
+      for (const std::string& line : findings.log) log.push_back(absl::StrCat(name, ": ", line));
+      text += findings.text;
+    }
+    return absl::OkStatus();
+  }
+
+ private:
+  const Step& step_;
+  const RunOptions& options_;
+  ir::Module& module_;
+  Executor& executor_;
+  AnalysisCache& analyses_;
+};
+
+absl::Status VerifyInParallel(const ir::Module& module, Executor& executor) {
+  std::vector<std::optional<ir::VerifyError>> errors = {ir::VerifyDeclarations(module)};
+  if (!errors.front()) {
+    errors.resize(module.functions.size());
+    executor.ParallelFor(errors.size(), [&](size_t index) {
+      errors[index] = ir::VerifyFunction(module, ir::FunctionId(index));
+    });
+  }
+  for (const auto& error : errors) {
+    if (!error) continue;
+    return absl::InternalError(
+        absl::StrCat("it left IR that does not verify: ", ir::DescribePlace(module, error->place),
+                     ": ", error->message));
+  }
+  return absl::OkStatus();
+}
+
+class Runner {
+ public:
+  Runner(const RunOptions& options, ir::Module& module, Executor& executor)
+      : options_(options), module_(module), executor_(executor) {}
+
+  absl::StatusOr<RunResult> Run(const std::vector<Step>& plan) {
+    Inspector inspector(options_, plan, module_, result_.outputs);
+    INGOT_RETURN_IF_ERROR(inspector.Start());
+    for (size_t index = 0; index < plan.size(); ++index) {
+      const absl::string_view name = plan[index].pass->name;
+      if (executor_.Cancelled()) return Cancelled();
+      if (options_.on_progress) options_.on_progress(name, index, plan.size());
+      inspector.Before(index);
+      INGOT_RETURN_IF_ERROR(Within("pass", name, RunStep(plan[index], index)));
+      if (options_.verify_each) INGOT_RETURN_IF_ERROR(Within("pass", name, Verify()));
+      INGOT_RETURN_IF_ERROR(inspector.After(index));
+    }
+    inspector.Finish(result_.passes);
+    if (options_.verify_each && !plan.empty()) result_.passes.push_back(verifier_);
+    return std::move(result_);
+  }
+
+ private:
+  absl::Status RunStep(const Step& step, size_t index) {
+    const PassInfo& pass = *step.pass;
+    Log(pass, "start");
+    const Trace::Span span(options_.trace, pass.name);
+    MeteredExecutor executor(executor_);
+    Context context(step, options_, module_, executor, analyses_);
+    if (pass.module_pass != nullptr) {
+      INGOT_RETURN_IF_ERROR(pass.module_pass(module_, context));
+      analyses_.clear();
+    } else {
+      INGOT_RETURN_IF_ERROR(context.ForEachFunction(pass.function_pass));
+    }
+    if (executor.Cancelled()) return Cancelled();
+    module_.stage = pass.gives.value_or(module_.stage);
+
+    PassRun& run = result_.passes.emplace_back(PassRun{.name = std::string(pass.name)});
+    executor.Finish(run);
+    for (const auto& [kind, count] : context.changes.counts()) {
+      run.changes[std::string(kind)] = count;
+    }
+    for (const std::string& line : context.log) Log(pass, line);
+    Log(pass, absl::StrFormat("end after %.3f ms, %s", run.wall_seconds * 1e3,
+                              run.changes.empty()
+                                  ? "no change"
+                                  : absl::StrJoin(run.changes, " ", absl::PairFormatter("="))));
+    if (!context.text.empty()) {
+      result_.outputs.push_back({Output::Kind::kPassText,
+                                 absl::StrFormat("%02d-%s.txt", index + 1, pass.name),
+                                 std::move(context.text)});
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Verify() {
+    const Trace::Span span(options_.trace, verifier_.name);
+    MeteredExecutor executor(executor_);
+    absl::Status status = VerifyInParallel(module_, executor);
+    executor.Finish(verifier_);
+    return status;
+  }
+
+  void Log(const PassInfo& pass, absl::string_view line) {
+    if (options_.verbose) result_.log.push_back(absl::StrCat(pass.name, ": ", Printable(line)));
+  }
+
+  const RunOptions& options_;
+  ir::Module& module_;
+  Executor& executor_;
+  AnalysisCache analyses_;
+  PassRun verifier_{.name = "verify"};
+  RunResult result_;
+};
+
+}  // namespace
+
+absl::StatusOr<RunResult> Run(const Pipeline& pipeline, const RunOptions& options,
+                              ir::Module& module, Executor& executor) {
+  INGOT_RETURN_IF_ERROR(CheckOptions(pipeline, options));
+  INGOT_ASSIGN_OR_RETURN(const std::vector<Step> plan, pipeline.Plan(module.stage));
+  return Runner(options, module, executor).Run(plan);
+}
+
+}  // namespace ingot::driver
