@@ -1,0 +1,134 @@
+#include "pipeline/formats/ssa2/basis_symbols.h"
+
+#include <algorithm>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+
+namespace ingot::ssa2 {
+namespace {
+
+struct Group {
+  absl::string_view prefix;
+  absl::string_view members;
+};
+
+constexpr Group kGroups[] = {
+    {"CommandLine", "argc argv commandName"},
+    {"Date", "gmTime localOffset localTime mkTime strfTime"},
+    {"Date_Tm",
+     "getHour getIsDst getMDay getMin getMon getSec getWDay getYDay getYear setHour setIsDst "
+     "setMDay setMin setMon setSec setWDay setYDay setYear"},
+    {"GC",
+     "finishSignalHandler getAmOriginal getCallFromCOpArgsResPtr "
+     "getCumulativeStatisticsBytesAllocated getCumulativeStatisticsMaxBytesLive "
+     "getCumulativeStatisticsNumCopyingGCs getCumulativeStatisticsNumMarkCompactGCs "
+     "getCumulativeStatisticsNumMinorGCs getCurrentThread getLastMajorStatisticsBytesLive "
+     "getSavedThread pack setAmOriginal setCallFromCHandlerThread setControlsMessages "
+     "setControlsRusageMeasureGC setControlsSummary setHashConsDuringGC setSavedThread "
+     "setSignalHandlerThread sizeAll startSignalHandler unpack"},
+    {"IEEEReal", "getRoundingMode setRoundingMode"},
+    {"MLton", "bug"},
+    {"MLton_Itimer", "set"},
+    {"MLton_Rlimit", "get getHard getSoft set"},
+    {"MLton_Rusage",
+     "children_stime_sec children_stime_usec children_utime_sec children_utime_usec "
+     "gc_stime_sec gc_stime_usec gc_utime_sec gc_utime_usec getrusage self_stime_sec "
+     "self_stime_usec self_utime_sec self_utime_usec"},
+    {"MLton_Syslog", "closelog openlog syslog"},
+    {"Net", "htonl htons ntohl ntohs"},
+    {"NetHostDB",
+     "getByAddress getByName getEntryAddrType getEntryAddrsN getEntryAddrsNum getEntryAliasesN "
+     "getEntryAliasesNum getEntryLength getEntryName getHostName"},
+    {"NetProtDB",
+     "getByName getByNumber getEntryAliasesN getEntryAliasesNum getEntryName getEntryProto"},
+    {"NetServDB",
+     "getByName getByNameNull getByPort getByPortNull getEntryAliasesN getEntryAliasesNum "
+     "getEntryName getEntryPort getEntryProto"},
+    {"OS_IO", "poll"},
+    {"Posix_Error", "clearErrno getErrno strError"},
+    {"Posix_FileSys",
+     "access chdir chmod chown fchdir fchmod fchown fpathconf ftruncate getcwd link mkdir "
+     "mkfifo open2 open3 pathconf readlink rename rmdir symlink truncate umask unlink"},
+    {"Posix_FileSys_Dirstream", "closeDir openDir readDir rewindDir"},
+    {"Posix_FileSys_ST", "isBlk isChr isDir isFIFO isLink isReg isSock"},
+    {"Posix_FileSys_Stat",
+     "fstat getATime getCTime getDev getGId getINo getMTime getMode getNLink getRDev getSize "
+     "getUId lstat stat"},
+    {"Posix_FileSys_Utimbuf", "setAcTime setModTime utime"},
+    {"Posix_IO",
+     "close dup dup2 fcntl2 fcntl3 fsync lseek pipe readChar8 readWord8 setbin settext "
+     "writeChar8Arr writeChar8Vec writeWord8Arr writeWord8Vec"},
+    {"Posix_IO_FLock",
+     "fcntl getLen getPId getStart getType getWhence setLen setPId setStart setType setWhence"},
+    {"Posix_ProcEnv",
+     "ctermid environ getegid getenv geteuid getgid getgroups getgroupsN getlogin getpgrp "
+     "getpid getppid getuid isatty setenv setgid setgroups setpgid setsid setuid sysconf times "
+     "ttyname uname"},
+    {"Posix_ProcEnv_Times", "getCSTime getCUTime getSTime getUTime"},
+    {"Posix_ProcEnv_Uname", "getMachine getNodeName getRelease getSysName getVersion"},
+    {"Posix_Process",
+     "alarm exece execp exit exitStatus fork ifExited ifSignaled ifStopped kill nanosleep "
+     "pause sleep stopSig system termSig waitpid"},
+    {"Posix_Signal",
+     "default handleGC handlee ignore isDefault isIgnore isPending isPendingGC resetPending "
+     "sigaddset sigdelset sigemptyset sigfillset sigismember sigprocmask sigsuspend"},
+    {"Posix_SysDB", "getgrgid getgrnam getpwnam getpwuid"},
+    {"Posix_SysDB_Group", "getGId getMem getName"},
+    {"Posix_SysDB_Passwd", "getDir getGId getName getShell getUId"},
+    {"Posix_TTY_TC", "drain flow flush getattr getpgrp sendbreak setattr setpgrp"},
+    {"Posix_TTY_Termios",
+     "cfGetISpeed cfGetOSpeed cfSetISpeed cfSetOSpeed getCC getCFlag getIFlag getLFlag "
+     "getOFlag setCC setCFlag setIFlag setLFlag setOFlag"},
+    {"Real32", "frexp gdtoa modf strtor"},
+    {"Real64", "frexp gdtoa modf strtor"},
+    {"Socket",
+     "accept bind close connect familyOfAddr getTimeout_sec getTimeout_usec listen recv "
+     "recvFrom select sendArr sendArrTo sendVec sendVecTo setTimeout setTimeoutNull shutdown"},
+    {"Socket_Ctl",
+     "getATMARK getNREAD getPeerName getSockName getSockOptC_Int getSockOptC_Linger "
+     "setSockOptC_Int setSockOptC_Linger"},
+    {"Socket_GenericSock", "socket socketPair"},
+    {"Socket_INetSock", "fromAddr getInAddr getPort toAddr"},
+    {"Socket_UnixSock", "fromAddr pathLen toAddr"},
+    {"Stdio", "print printStderr printStdout"},
+    {"Time", "getTimeOfDay"},
+};
+
+// The Basis Library's prefixes that no group has.
+constexpr absl::string_view kOtherFamilies[] = {"Cygwin_", "MinGW_", "Windows_", "Posix_", "OS_"};
+
+}  // namespace
+
+std::vector<std::string> BasisSymbols() {
+  std::vector<std::string> symbols;
+  for (const Group& group : kGroups) {
+    for (const absl::string_view member : absl::StrSplit(group.members, ' ')) {
+      symbols.push_back(absl::StrCat(group.prefix, "_", member));
+    }
+  }
+  return symbols;
+}
+
+bool IsMissingBasisSymbol(absl::string_view name) {
+  static const auto kDefined = [] {
+    const std::vector<std::string> symbols = BasisSymbols();
+    return absl::flat_hash_set<std::string>(symbols.begin(), symbols.end());
+  }();
+  if (kDefined.contains(name)) return false;
+  return std::ranges::any_of(
+             kOtherFamilies,
+             [&](absl::string_view family) { return absl::StartsWith(name, family); }) ||
+         std::ranges::any_of(kGroups, [&](const Group& group) {
+           return absl::StartsWith(name, absl::StrCat(group.prefix, "_"));
+         });
+}
+
+bool BasisFunctionCollects(absl::string_view name) {
+  // The program's first thread gets an object only when it is asked for.
+  return name == "GC_getCurrentThread" || name == "GC_startSignalHandler";
+}
+
+}  // namespace ingot::ssa2

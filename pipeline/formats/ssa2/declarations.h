@@ -1,0 +1,119 @@
+// The module that an SSA2 program turns into, apart from the bodies of its functions.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "pipeline/formats/ssa2/syntax.h"
+#include "pipeline/ir/module.h"
+#include "pipeline/ir/verifier.h"
+
+namespace ingot::ssa2 {
+
+// The integer type that holds a word of that many bits, zero-extended.
+ir::TypeId WordType(uint32_t bits);
+
+struct Constructor {
+  ir::TypeId sum;
+  uint32_t variant = 0;  // Of `bool`, its value.
+  TypeRef type;
+};
+
+// How a function gets the value of one of the program's globals.
+struct GlobalBinding {
+  enum class Kind : uint8_t {
+    kNone,
+    kStatic,   // It is `value`.
+    kAddress,  // It is the address of `symbol`.
+    kCell,     // The main function computes it first of all, into the one field of `value`.
+  };
+  Kind kind = Kind::kNone;
+  TypeRef type;
+  ir::Value value;
+  ir::ForeignId symbol;
+};
+
+// Thread-compatible. It refers to the program and the error, which must outlive it.
+class Declarations {
+ public:
+  // Translates the types, the globals and the functions' signatures, or reports an error.
+  Declarations(const Program& program, FirstError& error);
+
+  const Program& program() const { return program_; }
+  ir::Module& module() { return module_; }
+  FirstError& error() { return error_; }
+
+  ir::TypeId TypeOf(TypeRef type) const { return types_[type]; }
+  // Nothing unless the type is that of a constructed object.
+  std::optional<uint32_t> VariantOf(TypeRef type) const;
+  // Whether a `bool ref` or a sequence of bools goes to C, so that such fields are stored as i32.
+  bool wide_bools() const { return wide_bools_; }
+
+  // These report a name that is not declared.
+  std::optional<Constructor> FindConstructor(Name name);
+  ir::FunctionId FindFunction(Name name);
+
+  const GlobalBinding& FindGlobal(Symbol symbol) const { return globals_[symbol]; }
+  // The global statements that the main function starts with, in order.
+  const std::vector<const Statement*>& computed_globals() const { return computed_globals_; }
+
+  ir::TypeId unit_type() const { return unit_type_; }
+  ir::Value Unit();
+  ir::Value Bogus(ir::TypeId type);
+  // Of a statement of the kind kLiteral.
+  GlobalBinding LiteralValue(const Statement& statement);
+  // Checks the constructor and the number of fields in an `obj` or a `seq`, and gives the variant.
+  uint32_t CheckShape(const Statement& statement);
+  // Equal prototypes of one symbol share an id. The foreign's name is filled in.
+  ir::ForeignId InternForeign(ir::Foreign foreign, uint32_t offset);
+  uint32_t InternSourceFunction(Symbol description);
+
+  // Where a declaration came from.
+  uint32_t OffsetOf(const ir::Place& place) const;
+
+ private:
+  using ForeignKey = std::tuple<std::string, std::vector<ir::Foreign::Param>,
+                                std::optional<ir::Foreign::Param>, ir::Foreign::Kind>;
+
+  void FailAt(Name name, absl::string_view before, absl::string_view after);
+  void DeclareDatatypes();
+  std::vector<ir::Field> TranslateFields(const Type& type);
+  ir::TypeId TranslateType(TypeRef reference);
+  void TranslateTypes();
+  void DeclareFunctions();
+  void TranslateGlobals();
+  void TranslateGlobal(const Statement& statement);
+  std::optional<ir::Value> StaticValue(const Statement& statement, std::vector<ir::Value> args);
+  std::optional<ir::Value> StaticPrimitive(const Statement& statement, std::vector<ir::Value> args);
+  ir::Value AddGlobal(ir::Global global, const Statement* statement);
+  ir::Value IntegerValue(absl::string_view decimal, const Statement& statement);
+  ir::Value VectorValue(const Literal& literal, const Statement& statement);
+
+  const Program& program_;
+  FirstError& error_;
+  ir::Module module_;
+  bool wide_bools_ = false;
+  ir::TypeId unit_type_;
+  std::optional<ir::Value> unit_;
+  ir::IdVector<TypeRef, ir::TypeId> types_;
+  absl::flat_hash_map<Symbol, ir::TypeId> datatypes_;
+  absl::flat_hash_map<Symbol, Constructor> constructors_;
+  absl::flat_hash_map<Symbol, ir::FunctionId> functions_;
+  ir::IdVector<Symbol, GlobalBinding> globals_;
+  std::vector<const Statement*> computed_globals_;
+  absl::flat_hash_map<ir::TypeId, ir::Value> bogus_;
+  std::map<ForeignKey, ir::ForeignId> foreigns_;
+  absl::flat_hash_map<Symbol, uint32_t> source_functions_;
+  absl::flat_hash_map<absl::string_view, uint32_t> source_files_;
+  absl::flat_hash_set<std::string> names_, foreign_names_;
+  absl::flat_hash_map<ir::TypeId, uint32_t> type_offsets_;
+  std::vector<uint32_t> global_offsets_, foreign_offsets_;
+};
+
+}  // namespace ingot::ssa2

@@ -1,0 +1,59 @@
+#include "pipeline/formats/ssa2/reader.h"
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+
+#include "absl/strings/strip.h"
+#include "pipeline/formats/ssa2/declarations.h"
+#include "pipeline/formats/ssa2/functions.h"
+#include "pipeline/formats/ssa2/syntax.h"
+#include "pipeline/ir/diagnostic.h"
+#include "pipeline/ir/verifier.h"
+
+namespace ingot {
+namespace ssa2 {
+namespace {
+
+uint32_t OffsetOf(const ir::Place& place, const Declarations& declarations,
+                  const ir::IdVector<ir::FunctionId, std::vector<Origin>>& origins) {
+  uint32_t offset = declarations.OffsetOf(place);
+  if (place.kind != ir::Place::Kind::kFunction) return offset;
+  for (const Origin& origin : origins[ir::FunctionId(place.index)]) {
+    if (origin.block != place.block) continue;
+    if (!place.instruction) return origin.offset;
+    if (origin.instruction <= *place.instruction) offset = origin.offset;
+  }
+  return offset;
+}
+
+// The result means nothing if an error was reported.
+ir::Module Translate(absl::string_view text, FirstError& error) {
+  const Program program = Parse(text, error);
+  if (error.failed()) return {};
+  Declarations declarations(program, error);
+  const auto origins = TranslateFunctions(declarations);
+  if (error.failed()) return {};
+  if (std::optional<ir::VerifyError> fault = ir::Verify(declarations.module())) {
+    error.Report(OffsetOf(fault->place, declarations, origins), std::move(fault->message));
+    return {};
+  }
+  for (ir::Function& function : declarations.module().functions) FuseOverflowChecks(function);
+  return std::move(declarations.module());
+}
+
+}  // namespace
+}  // namespace ssa2
+
+absl::StatusOr<ir::Module> ReadSsa2(absl::string_view file, absl::string_view text) {
+  absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
+  ssa2::FirstError error;
+  if (text.size() >= UINT32_MAX) {
+    error.Report(0, "the file is 4 GiB or larger");
+  } else if (ir::Module module = ssa2::Translate(text, error); !error.failed()) {
+    return module;
+  }
+  return ToStatus(DiagnosticAt(file, text, error.offset(), error.message()));
+}
+
+}  // namespace ingot

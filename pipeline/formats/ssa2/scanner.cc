@@ -1,0 +1,185 @@
+#include "pipeline/formats/ssa2/scanner.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+
+namespace ingot::ssa2 {
+namespace {
+
+enum class Class : uint8_t { kOther, kSpace, kAlphanumeric, kSymbolic };
+
+constexpr std::array<Class, 256> kClasses = [] {
+  std::array<Class, 256> classes = {};
+  const auto mark = [&](const char* members, Class value) {
+    for (; *members != '\0'; ++members) classes[*members] = value;
+  };
+  mark(" \t\n\r\f\v", Class::kSpace);
+  mark("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_'.", Class::kAlphanumeric);
+  mark("!%&$#+-/:<=>?@\\~`^|*", Class::kSymbolic);
+  return classes;
+}();
+
+Class ClassOf(char byte) { return kClasses[static_cast<unsigned char>(byte)]; }
+
+}  // namespace
+
+Scanner::Scanner(absl::string_view text, FirstError& error) : text_(text), error_(error) {
+  SkipSpace();
+}
+
+absl::string_view Scanner::Take(size_t count) {
+  const absl::string_view taken = text_.substr(position_, count);
+  position_ += taken.size();
+  SkipSpace();
+  return taken;
+}
+
+bool Scanner::Accept(absl::string_view text) {
+  if (Peek() != text[0] || !absl::StartsWith(text_.substr(position_), text)) return false;
+  Take(text.size());
+  return true;
+}
+
+void Scanner::Expect(absl::string_view text) {
+  if (!Accept(text)) FailExpecting(absl::StrCat("`", text, "`"));
+}
+
+// MLton makes names by joining a source name, which may be symbolic, to prefixes and suffixes.
+size_t Scanner::WordEnd(size_t start) const {
+  size_t end = start;
+  while (true) {
+    while (ClassOf(At(end)) == Class::kSymbolic) ++end;
+    const size_t letters = end;
+    while (ClassOf(At(end)) == Class::kAlphanumeric) ++end;
+    if (end == letters) return letters == start || !absl::ascii_isalnum(At(start)) ? start : end;
+    if (ClassOf(At(end)) != Class::kSymbolic || At(end - 1) != '_' || end == start + 1) return end;
+  }
+}
+
+absl::string_view Scanner::PeekWord() const {
+  return text_.substr(position_, WordEnd(position_) - position_);
+}
+
+bool Scanner::AcceptWord(absl::string_view word) {
+  if (Peek() != word[0] || PeekWord() != word) return false;
+  Take(word.size());
+  return true;
+}
+
+void Scanner::ExpectWord(absl::string_view word) {
+  if (!AcceptWord(word)) FailExpecting(absl::StrCat("`", word, "`"));
+}
+
+absl::string_view Scanner::Word(absl::string_view what) {
+  const size_t size = PeekWord().size();
+  if (size == 0) FailExpecting(what);
+  return Take(size);
+}
+
+absl::string_view Scanner::Numeral() {
+  size_t size = 0;
+  while (absl::ascii_isalnum(Peek(size)) || Peek(size) == '.' || Peek(size) == '~') ++size;
+  if (size == 0) FailExpecting("a number");
+  return Take(size);
+}
+
+std::string Scanner::String() {
+  const uint32_t start = position_++;
+  std::string bytes;
+  while (Peek() != '"') {
+    if (AtEnd() || Peek() == '\n') {
+      Fail(start, "the string does not end");
+      return bytes;
+    }
+    if (Peek() == '\\') {
+      Escape(bytes);
+    } else {
+      bytes.push_back(text_[position_++]);
+    }
+  }
+  Take(1);
+  return bytes;
+}
+
+void Scanner::Escape(std::string& bytes) {
+  constexpr absl::string_view kLetters = "abtnvfr\"\\", kMeanings = "\a\b\t\n\v\f\r\"\\";
+  const absl::string_view digits = text_.substr(position_ + 1, 3);
+  uint32_t code = 0;
+  if (const size_t letter = kLetters.find(Peek(1)); letter != kLetters.npos) {
+    bytes.push_back(kMeanings[letter]);
+    position_ += 2;
+  } else if (Peek(1) == '^' && Peek(2) >= '@' && Peek(2) <= '_') {
+    bytes.push_back(static_cast<char>(Peek(2) - '@'));
+    position_ += 3;
+  } else if (digits.size() == 3 && std::all_of(digits.begin(), digits.end(), absl::ascii_isdigit) &&
+             absl::SimpleAtoi(digits, &code) && code < 256) {
+    bytes.push_back(static_cast<char>(code));
+    position_ += 4;
+  } else {
+    Fail(position_, "not a valid escape sequence");
+  }
+}
+
+absl::string_view Scanner::RestOfLine() {
+  const size_t end = std::min(text_.find('\n', position_), text_.size());
+  return absl::StripTrailingAsciiWhitespace(Take(end - position_));
+}
+
+// A parenthesis may also stand right before a name such as `*_0` or `*!Env_3`.
+bool Scanner::StartsComment() const {
+  if (Peek() != '(' || Peek(1) != '*') return false;
+  size_t end = position_ + 1;
+  while (ClassOf(At(end)) == Class::kSymbolic) ++end;
+  if (absl::StartsWith(text_.substr(end), "Env")) end += 3;
+  return At(end) != '_' || !absl::ascii_isdigit(At(end + 1));
+}
+
+// Quotation marks mean nothing here: MLton cuts the strings that it shows in comments short.
+void Scanner::SkipComment() {
+  const uint32_t start = position_;
+  size_t depth = 0;
+  do {
+    if (AtEnd()) return Fail(start, "the comment does not end");
+    if (Peek() == '(' && Peek(1) == '*') {
+      ++depth, position_ += 2;
+    } else if (Peek() == '*' && Peek(1) == ')') {
+      --depth, position_ += 2;
+    } else {
+      ++position_;
+    }
+  } while (depth > 0);
+}
+
+void Scanner::SkipSpace() {
+  while (true) {
+    while (ClassOf(Peek()) == Class::kSpace) ++position_;
+    if (!StartsComment()) return;
+    SkipComment();
+  }
+}
+
+void Scanner::Fail(uint32_t offset, std::string message) {
+  error_.Report(offset, std::move(message));
+  position_ = text_.size();
+}
+
+void Scanner::FailExpecting(absl::string_view what) {
+  if (error_.failed()) return;
+  const absl::string_view word = PeekWord().substr(0, 40);
+  const std::string found =
+      AtEnd() ? "the end of the file"
+              : absl::StrCat(
+                    "`",
+                    word.empty() ? absl::CHexEscape(text_.substr(position_, 1)) : std::string(word),
+                    "`");
+  Fail(position_, absl::StrCat("expected ", what, ", but found ", found));
+}
+
+}  // namespace ingot::ssa2

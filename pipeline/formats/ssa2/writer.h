@@ -1,0 +1,82 @@
+// Appends IR to one function, and remembers which part of the text each instruction came from.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/types/span.h"
+#include "pipeline/formats/ssa2/declarations.h"
+#include "pipeline/ir/builder.h"
+
+namespace ingot::ssa2 {
+
+// The instructions of a block from `instruction` on, up to the next origin, came from `offset`.
+struct Origin {
+  ir::BlockId block;
+  uint32_t instruction = 0;
+  uint32_t offset = 0;
+};
+
+// Thread-compatible. Like its base, it leaves ill-typed instructions to the verifier.
+class Writer : public ir::Builder {
+ public:
+  Writer(Declarations& declarations, ir::Function& function, std::vector<Origin>& origins)
+      : Builder(declarations.module(), function),
+        declarations_(declarations),
+        function_(function),
+        origins_(origins) {}
+
+  Declarations& declarations() { return declarations_; }
+  const ir::TypeTable& types() { return declarations_.module().types; }
+  ir::TypeId TypeOf(ir::ValueId value) const { return function_.TypeOf(value); }
+  ir::ValueId Intern(const ir::Value& value) { return function_.Intern(value); }
+
+  // What follows comes from this place in the text.
+  void From(uint32_t offset) {
+    offset_ = offset;
+    origins_.push_back(
+        {block(), static_cast<uint32_t>(function_.blocks[block()].instructions.size()), offset});
+  }
+  // Goes on with the same statement in another block.
+  void ContinueIn(ir::BlockId next) { SetBlock(next), From(offset_); }
+  // Gives no value, for the caller to return.
+  ir::ValueId Fail(std::string message) {
+    declarations_.error().Report(offset_, std::move(message));
+    return {};
+  }
+
+  // An operation without a result.
+  ir::ValueId Do(ir::Op op, ir::ValueList args, ir::Immediates immediates = {}) {
+    return Emit(op, ir::TypeId(), std::move(args), immediates);
+  }
+  ir::ForeignId Declare(ir::Foreign foreign) {
+    return declarations_.InternForeign(std::move(foreign), offset_);
+  }
+  // Calls a C function whose prototype follows from the values. An invalid `result` means void.
+  ir::ValueId CallC(absl::string_view symbol, ir::Foreign::Kind kind, ir::TypeId result,
+                    ir::ValueList args) {
+    ir::Foreign foreign = {.symbol = std::string(symbol), .kind = kind};
+    for (const ir::ValueId arg : args) foreign.params.push_back({TypeOf(arg)});
+    if (result.valid()) foreign.result = {result};
+    return Emit(ir::Op::kForeignCall, result, std::move(args), {Declare(std::move(foreign)).index});
+  }
+  ir::ValueId AddressOf(absl::string_view symbol) {
+    return Emit(ir::Op::kForeignAddress, ir::kPtr, {},
+                {Declare({.symbol = std::string(symbol)}).index});
+  }
+
+  // C's bools have 32 bits.
+  ir::ValueId BoolToC(ir::ValueId value) { return Emit(ir::Op::kZExt, ir::kI32, {value}); }
+  ir::ValueId BoolFromC(ir::ValueId value) {
+    return Emit(ir::Op::kNe, ir::kBool, {value, Constant(ir::kI32, 0)});
+  }
+
+ private:
+  Declarations& declarations_;
+  ir::Function& function_;
+  std::vector<Origin>& origins_;
+  uint32_t offset_ = 0;
+};
+
+}  // namespace ingot::ssa2
