@@ -103,7 +103,8 @@ absl::Status ToStatus(const Diagnostic& diagnostic, absl::StatusCode code) {
                                 Encode(diagnostic.source_offset),  Encode(diagnostic.block),
                                 Encode(diagnostic.instruction)};
   absl::Status status(code, Render(diagnostic));
-  status.SetPayload(kPayloadUrl, absl::Cord(absl::StrJoin(fields, absl::string_view("\0", 1))));
+  const std::string payload = absl::StrJoin(fields, absl::string_view("\0", 1));
+  status.SetPayload(kPayloadUrl, absl::Cord(payload));
   return status;
 }
 
