@@ -42,6 +42,7 @@ endfunction()
 ingot_add_subdirectories(
   protos
   pipeline/ir
+  pipeline/formats/ssa2
   pipeline/formats
   pipeline/analysis
   pipeline/passes
