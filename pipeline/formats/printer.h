@@ -9,15 +9,15 @@
 
 namespace ingot::formats {
 
-class TypePrinter;
+class ModuleNames;
 
 // The module and the function must verify and outlive it. Making one takes time linear in the
 // function alone. Thread-compatible. No result ends in a newline, except that of Whole().
 class FunctionPrinter {
  public:
-  // Without `types`, a huge unnamed type is cut short.
+  // Without `names`, a huge unnamed type is cut short.
   FunctionPrinter(const ir::Module& module, const ir::Function& function,
-                  TypePrinter* types = nullptr);
+                  ModuleNames* names = nullptr);
 
   // From `func` to the closing brace.
   std::string Whole() const;
@@ -39,6 +39,7 @@ class FunctionPrinter {
   void AppendValue(std::string& out, ir::ValueId value, ir::TypeId expected) const;
   void AppendImmediates(std::string& out, const ir::Instruction& instruction) const;
   void AppendOperation(std::string& out, const ir::Instruction& instruction) const;
+  void AppendResult(std::string& out, ir::ValueId result) const;
   void AppendInstruction(std::string& out, const ir::Instruction& instruction) const;
   void AppendEdge(std::string& out, const ir::Edge& edge) const;
   void AppendSwitch(std::string& out, const ir::Terminator& terminator, bool on_one_line) const;
@@ -47,10 +48,10 @@ class FunctionPrinter {
 
   const ir::Module& module_;
   const ir::Function& function_;
-  TypePrinter* types_;
+  ModuleNames* names_;
   ir::IdVector<ir::BlockId, std::string> block_names_;
   ir::IdVector<ir::ValueId, std::string> variable_names_;
-  // Results whose type a reader might not find, since an operand is defined further down.
+  // Results that state their type, or have an operand that is defined further down.
   ir::IdVector<ir::ValueId, bool> needs_type_;
 };
 

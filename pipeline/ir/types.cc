@@ -30,12 +30,13 @@ class Describer {
     if (id.index < kPrimitiveTypeCount) return absl::StrAppend(&text_, kPrimitives[id.index]);
     const Type& type = types_[id];
     if (!type.name.empty()) return absl::StrAppend(&text_, type.name);
+    if (type.tag) absl::StrAppend(&text_, "tagged ", *type.tag, " ");
     switch (type.kind) {
       case TypeKind::kSequence:
-        AddFields("seq<", type.fields, ">");
+        AddFields("seq(", type.fields, ")");
         break;
       case TypeKind::kWeak:
-        AddFields("weak<", type.fields, ">");
+        AddFields("weak(", type.fields, ")");
         break;
       case TypeKind::kCode:
       case TypeKind::kClosure:
@@ -48,9 +49,8 @@ class Describer {
         text_ += "stack";
         break;
       default:
-        AddFields("{", type.fields, "}");
+        AddFields("record(", type.fields, ")");
     }
-    if (type.tag) absl::StrAppend(&text_, " tag ", *type.tag);
   }
 
   void AddFields(const char* open, const std::vector<Field>& fields, const char* close) {

@@ -133,7 +133,7 @@ class Rule {
   void Take(TypeId type) {
     if (next_ == asked_operand_) asked_type_ = type;
     // A missing operand is reported with the full count.
-    if (next_++ < instruction_.args.size() && OperandType(next_ - 1) != type) {
+    if (next_++ < instruction_.args.size() && OperandType(next_ - 1) != type && fault_.empty()) {
       FailOperand(types_.Describe(type));
     }
   }

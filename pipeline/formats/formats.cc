@@ -1,0 +1,36 @@
+#include "pipeline/formats/formats.h"
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "pipeline/formats/protobuf/reader.h"
+#include "pipeline/formats/text/reader.h"
+#include "pipeline/ir/diagnostic.h"
+
+namespace ingot::formats {
+
+std::optional<Format> FormatOfFile(absl::string_view file) {
+  if (absl::EndsWith(file, ".ing")) return Format::kText;
+  if (absl::EndsWith(file, ".ingpb")) return Format::kProtobuf;
+  if (absl::EndsWith(file, ".ssa2")) return Format::kSsa2;
+  return std::nullopt;
+}
+
+absl::StatusOr<ir::Module> ReadModule(Format format, absl::string_view file,
+                                      absl::string_view contents, const ReadOptions& options) {
+  if (contents.size() > kMaxInputBytes) {
+    return ToStatus(
+        {.message = absl::StrCat("the input is larger than ", kMaxInputBytes >> 20, " MiB"),
+         .file = std::string(file)},
+        absl::StatusCode::kResourceExhausted);
+  }
+  switch (format) {
+    case Format::kText:
+      return ReadText(file, contents, options);
+    case Format::kProtobuf:
+      return ReadProtobuf(file, contents, options);
+    case Format::kSsa2:
+      return absl::UnimplementedError("this build has no SSA2 reader");
+  }
+}
+
+}  // namespace ingot::formats

@@ -1,0 +1,89 @@
+// The tokens of the text form.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "pipeline/formats/draft.h"
+
+namespace ingot::formats {
+
+struct Token {
+  enum class Kind : uint8_t {
+    kEnd,
+    kNewline,
+    kWord,
+    kNumber,
+    kString,
+    kVariable,  // %name
+    kSymbol,    // @name
+    kLocal,     // $name
+    kPunctuation,
+  };
+  Kind kind = Kind::kEnd;
+  uint32_t offset = 0;
+  absl::string_view spelling;
+};
+
+// Stands at one token of a text that must outlive it. After the first fault it stands at the end
+// for good, so that a parser's loops finish without testing each step. Thread-compatible.
+class Lexer {
+ public:
+  struct Fault {
+    uint32_t offset;
+    std::string message;
+  };
+  struct State {
+    Token token;
+    uint32_t next = 0;
+    uint32_t open_brackets = 0;
+  };
+
+  explicit Lexer(absl::string_view text) : text_(text) { Advance(); }
+
+  const Token& token() const { return state_.token; }
+  uint32_t offset() const { return token().offset; }
+  bool At(Token::Kind kind) const { return token().kind == kind; }
+  // A word or a punctuation mark.
+  bool At(absl::string_view spelling) const { return token().spelling == spelling; }
+  bool AtName() const { return At(Token::Kind::kWord) || At(Token::Kind::kString); }
+  // The first byte of the token after this one, if it is on the same line.
+  char Following() const;
+
+  void Advance();
+  bool Accept(absl::string_view spelling);
+  void Expect(absl::string_view spelling);
+  void SkipNewlines();
+  void ExpectEndOfLine();
+
+  // These take the token. A name is one of `kind`, where kWord includes a quoted one.
+  std::string TakeName(Token::Kind kind, absl::string_view what);
+  std::string TakeString();
+  uint32_t TakeCount();
+  // A number, `true`, `false`, `inf` or `nan`.
+  bool AtConstant() const;
+  Literal TakeConstant();
+
+  const State& state() const { return state_; }
+  void Restore(const State& state);
+
+  void Fail(uint32_t offset, std::string message);
+  void FailExpecting(absl::string_view what);
+  const std::optional<Fault>& fault() const { return fault_; }
+
+ private:
+  char Byte(size_t offset) const { return offset < text_.size() ? text_[offset] : '\0'; }
+  size_t SkipBlanks(size_t offset) const;
+  size_t EndOfName(size_t offset) const;
+  size_t EndOfNumber(size_t offset) const;
+  size_t EndOfString(size_t offset);
+  std::string Unescape(absl::string_view quoted);
+
+  absl::string_view text_;
+  State state_;
+  std::optional<Fault> fault_;
+};
+
+}  // namespace ingot::formats

@@ -1,0 +1,61 @@
+// How a whole module's text refers to its types and source functions.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "pipeline/ir/module.h"
+
+namespace ingot::formats {
+
+// Unnamed types share their parts, so that spelling one out can take exponential space. A large one
+// gets an alias instead, when it is first needed. The module must outlive this. Thread-compatible.
+class ModuleNames {
+ public:
+  explicit ModuleNames(const ir::Module& module);
+
+  void AppendType(std::string& out, ir::TypeId type);
+  // The right side of a type's declaration.
+  void AppendDefinition(std::string& out, ir::TypeId type);
+  // The declarations of the aliases given out so far, each after those that it uses.
+  const std::string& aliases() const { return aliases_; }
+
+  const std::string& SourceFunction(uint32_t index) const { return source_functions_[index]; }
+
+ private:
+  bool NeedsAlias(ir::TypeId type) const;
+  void DeclareAlias(ir::TypeId root);
+
+  const ir::Module& module_;
+  ir::IdVector<ir::TypeId, std::string> names_;
+  ir::IdVector<ir::TypeId, uint32_t> sizes_;  // The words in its text, were it spelled out.
+  std::string alias_prefix_ = "T";
+  uint32_t alias_count_ = 0;
+  std::string aliases_;
+  std::vector<std::string> source_functions_;
+};
+
+using AppendTypeFunction = absl::FunctionRef<void(std::string&, ir::TypeId)>;
+
+// What follows a signature's parameters.
+void AppendOutcomes(std::string& out, const ir::TypeTable& types, const ir::Signature& signature,
+                    AppendTypeFunction append_type);
+void AppendPosition(std::string& out, const ir::Module& module, const ir::Position& position);
+// With its type, unless a reader that expects `expected` would find it.
+void AppendConstantOrGlobal(std::string& out, const ir::Module& module, const ir::Value& value,
+                            ir::TypeId expected);
+void AppendVariant(std::string& out, const ir::Type& sum, uint32_t variant);
+
+// Calls `append` on each item, with commas between.
+template <typename Items, typename Append>
+void AppendList(std::string& out, const Items& items, Append append) {
+  const char* separator = "";
+  for (const auto& item : items) {
+    out += separator;
+    separator = ", ";
+    append(item);
+  }
+}
+
+}  // namespace ingot::formats

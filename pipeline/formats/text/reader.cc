@@ -1,0 +1,354 @@
+// Anything may be used above its definition, so the declarations are walked three times: for their
+// names, for their types, and for their bodies and initializers.
+#include "pipeline/formats/text/reader.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/strip.h"
+#include "pipeline/formats/text/scope.h"
+#include "pipeline/formats/text/spelling.h"
+#include "pipeline/ir/diagnostic.h"
+#include "pipeline/ir/status_macros.h"
+
+namespace ingot::formats {
+namespace {
+
+using ir::Linkage;
+using Kind = Token::Kind;
+
+class TextReader {
+ public:
+  TextReader(absl::string_view file, absl::string_view text, const ReadOptions& options)
+      : file_(file), text_(text), options_(options), scope_(file, text, options.own_positions) {}
+
+  absl::StatusOr<ir::Module> Run() {
+    ParseVersion();
+    while (!lexer_.At(Kind::kEnd)) Declare();
+    scope_.draft.globals.resize(module_.globals.size());
+    scope_.draft.functions.resize(module_.functions.size());
+    ParseHeads();
+    for (const ir::GlobalId id : module_.globals.ids()) ParseInitializer(id);
+    for (const ir::FunctionId id : module_.functions.ids()) {
+      if (options_.executor != nullptr && options_.executor->Cancelled()) {
+        return absl::CancelledError("reading was cancelled");
+      }
+      if (lexer_.fault() || module_.functions[id].linkage == Linkage::kImported) continue;
+      lexer_.Restore(functions_[id].rest);
+      functions_[id].body = ParseBody(scope_, id, std::exchange(functions_[id].params, {}));
+    }
+    if (const auto& fault = lexer_.fault()) return Error(fault->offset, fault->message);
+    INGOT_RETURN_IF_ERROR(Complete(scope_.draft, options_.executor, [&](const DraftError& error) {
+      return Error(error.offset.value_or(OffsetOf(error.place)), error.message);
+    }));
+    return std::move(module_);
+  }
+
+ private:
+  struct Declaration {
+    uint32_t offset = 0;
+    Lexer::State rest;  // What has not been parsed yet.
+    std::vector<NamedParam> params;
+    BodyOffsets body;
+  };
+
+  absl::Status Error(uint32_t offset, const std::string& message) const {
+    return ToStatus(DiagnosticAt(file_, text_, offset, message));
+  }
+
+  uint32_t OffsetOf(const ir::Place& place) const {
+    switch (place.kind) {
+      case ir::Place::Kind::kModule:
+        return entry_ ? entry_->offset : 0;
+      case ir::Place::Kind::kType: {
+        const auto found = scope_.type_offsets.find(ir::TypeId(place.index));
+        return found == scope_.type_offsets.end() ? 0 : found->second;
+      }
+      case ir::Place::Kind::kForeign:
+        return foreigns_[ir::ForeignId(place.index)].offset;
+      case ir::Place::Kind::kGlobal: {
+        const ir::GlobalId id(place.index);
+        return globals_.contains(id) ? globals_[id].offset : 0;
+      }
+      case ir::Place::Kind::kFunction:
+        break;
+    }
+    const Declaration& function = functions_[ir::FunctionId(place.index)];
+    if (!place.block.valid()) return function.offset;
+    const BodyOffsets::Block& block = function.body.blocks[place.block.index];
+    return place.instruction ? block.instructions[*place.instruction] : block.start;
+  }
+
+  void ParseVersion() {
+    lexer_.SkipNewlines();
+    if (!lexer_.Accept("ingot")) return;
+    const uint32_t start = lexer_.offset();
+    const uint32_t version = lexer_.TakeCount();
+    if (version == 0) lexer_.Fail(start, "format versions count from 1");
+    if (version > kFormatVersion) {
+      lexer_.Fail(start, absl::StrCat("format version ", version, " is newer than ", kFormatVersion,
+                                      ", the newest that this Ingot reads"));
+    }
+    lexer_.ExpectEndOfLine();
+  }
+
+  // The first walk.
+
+  void Declare() {
+    const uint32_t start = lexer_.offset();
+    const Linkage linkage = lexer_.Accept("export")   ? Linkage::kExported
+                            : lexer_.Accept("import") ? Linkage::kImported
+                                                      : Linkage::kLocal;
+    const auto rest = [&] { return Declaration{start, lexer_.state()}; };
+    if (lexer_.Accept("func")) {
+      const std::string name = TakeNewSymbol(scope_.functions, scope_.globals);
+      scope_.functions[name] = module_.functions.Add({});
+      module_.functions.back().name = name;
+      module_.functions.back().linkage = linkage;
+      functions_.Add(rest());
+    } else if (lexer_.Accept("global")) {
+      const std::string name = TakeNewSymbol(scope_.functions, scope_.globals);
+      scope_.globals[name] = module_.globals.Add({.name = name, .linkage = linkage});
+      globals_.Add(rest());
+    } else if (linkage != Linkage::kLocal) {
+      lexer_.FailExpecting("'func' or 'global'");
+    } else if (lexer_.Accept("foreign")) {
+      const std::string name = TakeNewSymbol(scope_.foreigns);
+      scope_.foreigns[name] = module_.foreigns.Add({.name = name, .symbol = name});
+      foreigns_.Add(rest());
+    } else if (lexer_.At("type") || lexer_.At("alias")) {
+      DeclareType();
+    } else if (lexer_.Accept("entry")) {
+      if (entry_) lexer_.Fail(start, "the module has an entry already");
+      entry_ = rest();
+    } else {
+      ParseSetting();
+      return lexer_.ExpectEndOfLine();
+    }
+    SkipDeclaration();
+  }
+
+  template <typename... Tables>
+  std::string TakeNewSymbol(const Tables&... tables) {
+    const uint32_t start = lexer_.offset();
+    std::string name = lexer_.TakeName(Kind::kSymbol, "a name that starts with '@'");
+    if ((tables.contains(name) || ...)) {
+      lexer_.Fail(start, absl::StrCat(WithSigil('@', name), " is defined twice"));
+    }
+    return name;
+  }
+
+  void DeclareType() {
+    const bool is_alias = lexer_.At("alias");
+    lexer_.Advance();
+    const uint32_t start = lexer_.offset();
+    if (IsReservedWord(lexer_.token().spelling)) {
+      lexer_.Fail(start, "this word is reserved; quote it to use it as a name");
+    }
+    const std::string name = lexer_.TakeName(Kind::kWord, "the name of a type");
+    lexer_.Expect("=");
+    const ir::TypeId type = is_alias ? ir::TypeId() : module_.types.Declare(name);
+    if (!scope_.types.try_emplace(name, Scope::TypeName{type, lexer_.state()}).second) {
+      lexer_.Fail(start, absl::StrCat("the type ", BareName(name), " is defined twice"));
+    }
+    if (!is_alias) scope_.type_offsets[type] = start;
+    types_.emplace_back(name, is_alias);
+  }
+
+  void ParseSetting() {
+    const uint32_t start = lexer_.offset();
+    if (lexer_.Accept("dynamic_rounding")) {
+      module_.dynamic_rounding = true;
+    } else if (lexer_.Accept("handles_signals")) {
+      module_.handles_signals = true;
+    } else if (lexer_.Accept("stage")) {
+      const auto stage = ir::FindStage(lexer_.token().spelling);
+      if (!stage) return lexer_.FailExpecting("source, first_order, laid_out, checked or rooted");
+      module_.stage = *stage;
+      lexer_.Advance();
+    } else if (lexer_.Accept("source")) {
+      const std::string label = lexer_.TakeName(Kind::kWord, "the name of a source function");
+      if (!scope_.source_functions.try_emplace(label, module_.source_functions.size()).second) {
+        lexer_.Fail(start,
+                    absl::StrCat("the source function ", BareName(label), " is defined twice"));
+      }
+      module_.source_functions.push_back(
+          {lexer_.Accept("=") ? lexer_.TakeString() : label, scope_.ParsePosition(start)});
+    } else {
+      lexer_.FailExpecting("a declaration");
+    }
+  }
+
+  // Matches the brackets, so that a missing one is not reported as the names that it hides.
+  void SkipDeclaration() {
+    constexpr absl::string_view kBrackets = "([{)]}";
+    std::vector<Token> open;
+    for (; !lexer_.At(Kind::kEnd) && !(open.empty() && lexer_.At(Kind::kNewline));
+         lexer_.Advance()) {
+      if (!lexer_.At(Kind::kPunctuation)) continue;
+      const size_t bracket = kBrackets.find(lexer_.token().spelling[0]);
+      if (bracket == absl::string_view::npos) continue;
+      if (bracket < 3) {
+        open.push_back(lexer_.token());
+        if (open.size() <= kMaxNesting) continue;
+        lexer_.Fail(lexer_.offset(),
+                    absl::StrCat("brackets nest more than ", kMaxNesting, " deep"));
+      } else if (open.empty() || (bracket != 5 && open.back().spelling == "{")) {
+        lexer_.Fail(lexer_.offset(), "this bracket closes nothing");
+      } else if (open.back().spelling[0] == kBrackets[bracket - 3]) {
+        open.pop_back();
+      } else {
+        break;
+      }
+    }
+    if (!open.empty()) lexer_.Fail(open.back().offset, "this bracket is never closed");
+    lexer_.SkipNewlines();
+  }
+
+  // The second walk.
+
+  void ParseHeads() {
+    if (lexer_.fault()) return;
+    // Aliases first and in order, so that a long chain of them does not nest.
+    for (const auto& [name, is_alias] : types_) {
+      if (is_alias) scope_.Expand(scope_.types.at(name), 0);
+    }
+    for (const auto& [name, is_alias] : types_) {
+      if (is_alias) continue;
+      lexer_.Restore(scope_.types.at(name).definition);
+      module_.types.Define(scope_.types.at(name).type, scope_.ParseDefinition());
+      lexer_.ExpectEndOfLine();
+    }
+    for (const ir::ForeignId id : module_.foreigns.ids()) ParseForeign(id);
+    for (const ir::GlobalId id : module_.globals.ids()) {
+      lexer_.Restore(globals_[id].rest);
+      lexer_.Expect(":");
+      module_.globals[id].type = scope_.ParseType();
+      globals_[id].rest = lexer_.state();
+    }
+    for (const ir::FunctionId id : module_.functions.ids()) ParseFunctionHead(id);
+    if (!entry_) return;
+    lexer_.Restore(entry_->rest);
+    module_.entry = scope_.ParseFunction();
+    lexer_.ExpectEndOfLine();
+  }
+
+  ir::Foreign::Param ParseForeignParam() {
+    ir::Foreign::Param param;
+    param.is_signed = lexer_.Accept("signed");
+    param.by_value = lexer_.Accept("by_value");
+    param.type = scope_.ParseType();
+    return param;
+  }
+
+  void ParseForeign(ir::ForeignId id) {
+    ir::Foreign& foreign = module_.foreigns[id];
+    lexer_.Restore(foreigns_[id].rest);
+    if (lexer_.Accept("(")) {
+      scope_.ParseList(")", [&] {
+        if (!foreign.fixed_params && lexer_.Accept("...")) {
+          foreign.fixed_params = foreign.params.size();
+        } else {
+          foreign.params.push_back(ParseForeignParam());
+        }
+      });
+    }
+    if (lexer_.Accept("->")) foreign.result = ParseForeignParam();
+    while (true) {
+      if (lexer_.Accept("symbol")) {
+        foreign.symbol = lexer_.TakeName(Kind::kWord, "a C symbol");
+      } else if (lexer_.Accept("pure")) {
+        foreign.kind = ir::Foreign::Kind::kPure;
+      } else if (lexer_.Accept("collects")) {
+        foreign.kind = ir::Foreign::Kind::kCollects;
+      } else {
+        return lexer_.ExpectEndOfLine();
+      }
+    }
+  }
+
+  void ParseFunctionHead(ir::FunctionId id) {
+    ir::Function& function = module_.functions[id];
+    Declaration& declaration = functions_[id];
+    const bool is_imported = function.linkage == Linkage::kImported;
+    lexer_.Restore(declaration.rest);
+    lexer_.Expect("(");
+    scope_.ParseList(")", [&] {
+      if (!is_imported || lexer_.At(Kind::kVariable)) {
+        const uint32_t start = lexer_.offset();
+        declaration.params.push_back(
+            {lexer_.TakeName(Kind::kVariable, "a parameter, such as `%x: i64`"), start});
+        lexer_.Expect(":");
+      }
+      function.signature.params.push_back(scope_.ParseType());
+    });
+    scope_.ParseOutcomes(function.signature);
+    while (lexer_.At("c_name") || lexer_.At("stub")) {
+      if (lexer_.Accept("stub")) function.is_stub = true;
+      if (lexer_.Accept("c_name")) function.c_name = lexer_.TakeName(Kind::kWord, "a C symbol");
+    }
+    function.position = scope_.ParsePosition(declaration.offset);
+    if (is_imported) lexer_.ExpectEndOfLine();
+    declaration.rest = lexer_.state();
+  }
+
+  // The third walk.
+
+  void ParseInitializer(ir::GlobalId id) {
+    using enum ir::Global::Kind;
+    ir::Global& global = module_.globals[id];
+    GlobalDraft& draft = scope_.draft.globals[id];
+    const auto parse_operand = [&] { draft.operands.push_back(scope_.ParseLiteral()); };
+    lexer_.Restore(globals_[id].rest);
+    if (global.linkage == Linkage::kImported) return lexer_.ExpectEndOfLine();
+    lexer_.Expect("=");
+    if (lexer_.At(Kind::kString)) {
+      global.kind = kBytes;
+      global.bytes = lexer_.TakeString();
+    } else if (scope_.AtLiteral()) {
+      parse_operand();
+    } else if (const auto kind = FindInitializerKeyword(lexer_.token().spelling);
+               kind && lexer_.At(Kind::kWord)) {
+      global.kind = *kind;
+      lexer_.Advance();
+    } else {
+      lexer_.FailExpecting("a constant, a global, new, seq.of, bogus, any.from, code or closure");
+    }
+    if (lexer_.Accept("[")) {
+      draft.variant = scope_.ParseSelector();
+      lexer_.Expect("]");
+    }
+    if (global.kind == kCode || global.kind == kClosure) {
+      global.function = scope_.ParseFunction();
+      if (lexer_.Accept("(")) scope_.ParseList(")", parse_operand);
+    } else if (global.kind != kBytes && global.kind != kValue && scope_.AtLiteral()) {
+      do {
+        parse_operand();
+      } while (lexer_.Accept(","));
+    }
+    if (lexer_.Accept("element_fields")) global.element_fields = lexer_.TakeCount();
+    global.is_mutable = lexer_.Accept("mutable");
+    lexer_.ExpectEndOfLine();
+  }
+
+  const absl::string_view file_;
+  const absl::string_view text_;
+  const ReadOptions& options_;
+  Scope scope_;
+  Lexer& lexer_ = scope_.lexer;
+  ir::Module& module_ = scope_.draft.module;
+  std::vector<std::pair<std::string, bool>> types_;  // Each name, and whether it is an alias.
+  ir::IdVector<ir::ForeignId, Declaration> foreigns_;
+  ir::IdVector<ir::GlobalId, Declaration> globals_;
+  ir::IdVector<ir::FunctionId, Declaration> functions_;
+  std::optional<Declaration> entry_;
+};
+
+}  // namespace
+
+absl::StatusOr<ir::Module> ReadText(absl::string_view file, absl::string_view text,
+                                    const ReadOptions& options) {
+  return TextReader(file, absl::StripPrefix(text, "\xef\xbb\xbf"), options).Run();
+}
+
+}  // namespace ingot::formats

@@ -1,0 +1,57 @@
+// How the text form spells names and strings, for its reader and its writers.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/string_view.h"
+#include "pipeline/ir/module.h"
+
+namespace ingot::formats {
+
+// By TypeId.
+inline constexpr absl::string_view kPrimitiveNames[ir::kPrimitiveTypeCount] = {
+    "bool", "i8", "i16", "i32", "i64", "f32", "f64", "ptr", "any", "ref"};
+std::optional<ir::TypeId> FindPrimitive(absl::string_view word);
+
+// The word that starts a type of this kind, and the kind that a word starts. Not for primitives.
+absl::string_view TypeKeyword(ir::TypeKind kind);
+std::optional<ir::TypeKind> FindTypeKeyword(absl::string_view word);
+
+// The operation that a global's initializer is written as; empty for values and bytes.
+absl::string_view InitializerKeyword(ir::Global::Kind kind);
+std::optional<ir::Global::Kind> FindInitializerKeyword(absl::string_view word);
+
+// Such an immediate is written as `@name`, with the operands in parentheses.
+constexpr bool IsCallee(ir::Immediate kind) {
+  return kind == ir::Immediate::kFunction || kind == ir::Immediate::kForeign;
+}
+// Whether a terminator's first edge is written after `to`, or left for the next line.
+constexpr bool GoesOn(ir::Op op) {
+  using enum ir::Op;
+  return ir::IsTerminator(op) && !ir::IsTailCall(op) && op != kJump && op != kSwitch &&
+         op != kReturn && op != kRaise && op != kUnreachable;
+}
+
+inline bool IsNameByte(char byte) {
+  return absl::ascii_isalnum(byte) || byte == '_' || byte == '.';
+}
+// Whether the name of a type or a variant must be quoted, not to be taken for syntax.
+bool IsReservedWord(absl::string_view word);
+
+// The bytes in the well-formed UTF-8 character that starts `text`, or 0.
+size_t CharacterLength(absl::string_view text);
+bool IsUtf8(absl::string_view text);
+
+std::string Quoted(absl::string_view bytes);
+// These quote the name only if they must.
+std::string WithSigil(char sigil, absl::string_view name);
+std::string BareName(absl::string_view name);
+
+// Leaves the first of equal names alone, and gives the others a suffix. Empty names stay.
+void MakeUnique(std::vector<std::string>& names);
+
+}  // namespace ingot::formats
