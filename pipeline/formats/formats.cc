@@ -3,6 +3,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "pipeline/formats/protobuf/reader.h"
+#include "pipeline/formats/ssa2/reader.h"
 #include "pipeline/formats/text/reader.h"
 #include "pipeline/ir/diagnostic.h"
 
@@ -29,7 +30,7 @@ absl::StatusOr<ir::Module> ReadModule(Format format, absl::string_view file,
     case Format::kProtobuf:
       return ReadProtobuf(file, contents, options);
     case Format::kSsa2:
-      return absl::UnimplementedError("this build has no SSA2 reader");
+      return ReadSsa2(file, contents);
   }
 }
 
