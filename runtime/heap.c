@@ -30,6 +30,7 @@ static struct {
   size_t last_promoted; /* By the last minor collection. */
   int majors_to_come;   /* In place of minor ones. */
   void (*volatile poll_handler)(void);
+  void (*observer)(void);
   IngotStatistics statistics;
 } heap;
 
@@ -128,6 +129,7 @@ static void collect(bool is_major) {
   ingot_context.heap_pointer = heap.young.start;
   set_limit();
   heap.statistics.collector_nanoseconds += nanoseconds() - start;
+  if (heap.observer != NULL) heap.observer();
 }
 
 void ingot_start_heap(void) {
@@ -165,6 +167,13 @@ void ingot_heap_collect(void) {
   set_limit();
   if (handler != NULL) handler();
   make_room();
+}
+
+void ingot_observe_collections(void (*observer)(void)) { heap.observer = observer; }
+
+void ingot_limit_heap(size_t bytes) {
+  ingot_settings.max_heap_bytes = bytes;
+  heap.major_at = smaller(heap.major_at, bytes);
 }
 
 void ingot_request_poll(void (*handler)(void)) {
@@ -214,6 +223,10 @@ IngotRef ingot_allocate_sequence(uint64_t header, uint64_t length, int zeroed) {
 IngotRef ingot_new_sequence(uint32_t tag, size_t element_bytes, size_t length) {
   return ingot_allocate_sequence(ingot_header(INGOT_KIND_SEQUENCE, element_bytes, 0, tag), length,
                                  0);
+}
+
+IngotRef ingot_new_references(uint32_t tag, size_t length) {
+  return ingot_allocate_sequence(ingot_header(INGOT_KIND_SEQUENCE, kWordBytes, 1, tag), length, 1);
 }
 
 void ingot_shorten_sequence(IngotRef sequence, size_t length) {

@@ -312,7 +312,7 @@ constexpr Rule kRules[] = {
   {"Thread_atomicBegin", 0, CountAtomic, kAdd}, {"Thread_atomicEnd", 0, CountAtomic, kSub},
   {"Thread_atomicState", 0, AtomicState},
   {"Thread_copyCurrent", 0, CallRuntime<kCollects>, {}, "ingot_sml_thread_copy_current"},
-  {"Thread_copy", 1, CallRuntime<kCollects>, {}, "ingot_sml_thread_copy"},
+  {"Thread_copy", 1, Identity},
   {"Thread_switchTo", 1, CallRuntime<kCollects>, {}, "ingot_sml_thread_switch"},
   {"Thread_returnToC", 0, CallRuntime<kCollects>, {}, "ingot_sml_thread_return_to_c"},
 };

@@ -37,6 +37,8 @@ void ingot_pop_roots(size_t count);
 
 /* A sequence of uninitialized elements that hold no references. Collects. */
 IngotRef ingot_new_sequence(uint32_t tag, size_t element_bytes, size_t length);
+/* A sequence of references, each 0. Collects. */
+IngotRef ingot_new_references(uint32_t tag, size_t length);
 /* Shortens a sequence whose elements hold no references. */
 void ingot_shorten_sequence(IngotRef sequence, size_t length);
 
@@ -55,6 +57,12 @@ void ingot_store(IngotRef* field, IngotRef value);
 /* Makes compiled code call `handler` at its next heap check, as a function that may collect. Safe
    in a signal handler. */
 void ingot_request_poll(void (*handler)(void));
+
+/* Calls `observer` after each collection from now on. It must not touch the heap. */
+void ingot_observe_collections(void (*observer)(void));
+
+/* Sets how many bytes may be live, as INGOT_MAX_HEAP does. */
+void ingot_limit_heap(size_t bytes);
 
 typedef struct IngotStatistics {
   uint64_t bytes_allocated;
