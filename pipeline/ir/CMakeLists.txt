@@ -5,3 +5,9 @@ ingot_library(ingot_ir
        absl::strings absl::str_format)
 # The interpreter evaluates operations in whatever rounding mode the program has set.
 set_source_files_properties(ops.cc PROPERTIES COMPILE_OPTIONS "-frounding-math;-ffp-contract=off")
+
+ingot_library(ingot_interpreter
+  SOURCES interpreter/foreign_calls.cc interpreter/heap.cc interpreter/machine.cc
+          interpreter/operations.cc interpreter/procedure.cc
+  DEPS ingot_ir -l:libffi.a)
+target_include_directories(ingot_interpreter PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)
