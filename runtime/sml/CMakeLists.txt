@@ -8,3 +8,16 @@ set_source_files_properties(reals.c PROPERTIES COMPILE_OPTIONS -frounding-math)
 ingot_runtime_archive(ingot_sml
   accounts.c collector.c descriptors.c environment.c files.c foreign.c integers.c network_names.c
   processes.c reals.c signals.c sockets.c start.c terminals.c threads.c time.c)
+
+# The same library for `ingot interp`, which stands in for the runtime.
+get_target_property(sml_sources ingot_sml SOURCES)
+add_library(ingot_sml_interpreted MODULE ${sml_sources}
+            ${PROJECT_SOURCE_DIR}/pipeline/ir/interpreter/host.c)
+target_compile_definitions(ingot_sml_interpreted PRIVATE _GNU_SOURCE)
+target_compile_options(ingot_sml_interpreted PRIVATE -ffp-contract=off)
+target_include_directories(ingot_sml_interpreted
+                           PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
+target_link_libraries(ingot_sml_interpreted PRIVATE gmp m)
+target_link_options(ingot_sml_interpreted PRIVATE -Wl,--no-undefined)
+set_target_properties(ingot_sml_interpreted PROPERTIES
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ingot)

@@ -139,10 +139,15 @@ void ForeignCalls::MakeHost(void* stack_base) {
   host_.add_global_root = [](void* self, IngotRef* slot) {
     kSelf(self).global_roots_.push_back(slot);
   };
-  host_.new_sequence = [](void* self, uint32_t tag, size_t bytes, size_t length) -> IngotRef {
+  host_.new_sequence = [](void* self, uint32_t tag, size_t bytes, size_t refs,
+                          size_t length) -> IngotRef {
     Heap& heap = kSelf(self).machine_.heap();
-    return heap.NewSequence(heap.ShapeOfForeignSequence(tag, bytes), length);
+    return heap.NewSequence(heap.ShapeOfForeignSequence(tag, bytes, refs), length);
   };
+  host_.observe_collections = [](void* self, void (*observer)()) {
+    kSelf(self).observer_ = observer;
+  };
+  host_.limit_heap = [](void* self, size_t bytes) { kSelf(self).machine_.heap().SetLimit(bytes); };
   host_.request_poll = [](void* self, void (*handler)()) {
     kSelf(self).machine_.RequestPoll(handler);
   };

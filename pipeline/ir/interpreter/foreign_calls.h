@@ -29,6 +29,9 @@ class ForeignCalls {
 
   // Marks what C has rooted.
   void MarkRoots();
+  void ReportCollection() const {
+    if (observer_ != nullptr) observer_();
+  }
 
  private:
   struct Prototype;
@@ -54,6 +57,7 @@ class ForeignCalls {
   IdVector<ForeignId, std::unique_ptr<Prototype>> prototypes_;
   std::vector<std::unique_ptr<Callback>> callbacks_;
   std::vector<IngotRef*> roots_, global_roots_;
+  void (*observer_)() = nullptr;
 };
 
 }  // namespace ingot::ir::interpreter

@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "ingot/abi.h"
+
 namespace ingot::ir::interpreter {
 namespace {
 
@@ -50,16 +52,21 @@ void Heap::MakeShapes(TypeId id) {
   }
 }
 
-const Shape& Heap::ShapeOfForeignSequence(uint32_t tag, uint32_t element_bytes) {
-  const Shape shape{.kind = TypeKind::kSequence, .tag = tag, .bytes = element_bytes};
-  return foreign_shapes_.try_emplace({tag, element_bytes}, shape).first->second;
+const Shape& Heap::ShapeOfForeignSequence(uint32_t tag, uint32_t element_bytes, uint32_t traced) {
+  const Shape shape{
+      .kind = TypeKind::kSequence, .tag = tag, .bytes = element_bytes, .traced = traced};
+  return foreign_shapes_.try_emplace({tag, element_bytes, traced}, shape).first->second;
 }
 
 Word Heap::Allocate(const Shape& shape, size_t bytes) {
   bytes = sizeof(Header) + std::max(bytes, sizeof(Word));
   auto* header = static_cast<Header*>(std::calloc(1, bytes));
   if (header == nullptr) return 0;
-  *header = {&shape, bytes, false};
+  const int kind = shape.kind == TypeKind::kSequence ? INGOT_KIND_SEQUENCE
+                   : shape.kind == TypeKind::kWeak   ? INGOT_KIND_WEAK
+                   : shape.kind == TypeKind::kStack  ? INGOT_KIND_FRAMES
+                                                     : INGOT_KIND_RECORD;
+  *header = {&shape, static_cast<uint64_t>(kind), false, bytes};
   bytes_ += bytes;
   return objects_.emplace_back(reinterpret_cast<Word>(header + 1));
 }

@@ -2,6 +2,7 @@
 // out as ingot/abi.h says, so that C functions can look at them, but objects never move.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -56,7 +57,7 @@ class Heap {
     if (shapes_[type].empty()) MakeShapes(type);
     return shapes_[type][variant];
   }
-  const Shape& ShapeOfForeignSequence(uint32_t tag, uint32_t element_bytes);
+  const Shape& ShapeOfForeignSequence(uint32_t tag, uint32_t element_bytes, uint32_t traced);
 
   // These give zeroed objects, and never collect. A sequence that is too large gives 0.
   Word New(Shape& shape);
@@ -64,6 +65,7 @@ class Heap {
   Word NewCoroutine();
 
   bool WantsCollection() const { return bytes_ > threshold_; }
+  void SetLimit(size_t max_bytes) { max_bytes_ = max_bytes; }
   bool IsOverLimit() const { return bytes_ > max_bytes_; }
   // `mark_roots` calls the Mark functions.
   void Collect(absl::FunctionRef<void()> mark_roots);
@@ -87,8 +89,9 @@ class Heap {
  private:
   struct Header {
     const Shape* shape;
-    uint64_t bytes : 63;
+    uint64_t kind : 3;  // Where, and as, a native header has it.
     uint64_t is_marked : 1;
+    uint64_t bytes : 60;
   };
 
   static Header* HeaderOf(Word object) { return reinterpret_cast<Header*>(object) - 1; }
@@ -98,9 +101,9 @@ class Heap {
   void Scan(Word object);
 
   const TypeTable& types_;
-  const size_t max_bytes_;
+  size_t max_bytes_;
   IdVector<TypeId, std::vector<Shape>> shapes_;
-  std::map<std::pair<uint32_t, uint32_t>, Shape> foreign_shapes_;
+  std::map<std::array<uint32_t, 3>, Shape> foreign_shapes_;
   const Shape coroutine_shape_{.kind = TypeKind::kStack};
   std::vector<Word> objects_, singletons_, unscanned_, weak_;
   size_t bytes_ = 0;

@@ -23,6 +23,10 @@ void ingot_add_global_root(IngotRef* slot) { host->add_global_root(host->self, s
 void ingot_shorten_sequence(IngotRef sequence, size_t length) { *(uint64_t*)sequence = length; }
 void ingot_store(IngotRef* field, IngotRef value) { *field = value; }
 void ingot_request_poll(void (*handler)(void)) { host->request_poll(host->self, handler); }
+void ingot_limit_heap(size_t bytes) { host->limit_heap(host->self, bytes); }
+void ingot_observe_collections(void (*observer)(void)) {
+  host->observe_collections(host->self, observer);
+}
 IngotStatistics ingot_statistics(void) { return host->statistics(host->self); }
 
 void ingot_fail(const char* format, ...) {
@@ -36,10 +40,18 @@ void ingot_fail(const char* format, ...) {
   exit(1);
 }
 
-IngotRef ingot_new_sequence(uint32_t tag, size_t element_bytes, size_t length) {
-  const IngotRef sequence = host->new_sequence(host->self, tag, element_bytes, length);
+static IngotRef new_sequence(uint32_t tag, size_t bytes, size_t refs, size_t length) {
+  const IngotRef sequence = host->new_sequence(host->self, tag, bytes, refs, length);
   if (sequence == 0) ingot_fail("out of memory");
   return sequence;
+}
+
+IngotRef ingot_new_sequence(uint32_t tag, size_t element_bytes, size_t length) {
+  return new_sequence(tag, element_bytes, 0, length);
+}
+
+IngotRef ingot_new_references(uint32_t tag, size_t length) {
+  return new_sequence(tag, sizeof(IngotRef), 1, length);
 }
 
 /* The saved bytes start with the jump buffer, below the frame that filled it. */

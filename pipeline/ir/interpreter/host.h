@@ -15,7 +15,10 @@ typedef struct IngotHost {
   void (*push_root)(void* self, IngotRef* slot);
   void (*pop_roots)(void* self, size_t count);
   void (*add_global_root)(void* self, IngotRef* slot);
-  IngotRef (*new_sequence)(void* self, uint32_t tag, size_t element_bytes, size_t length);
+  IngotRef (*new_sequence)(void* self, uint32_t tag, size_t element_bytes, size_t element_refs,
+                           size_t length);
+  void (*observe_collections)(void* self, void (*observer)(void));
+  void (*limit_heap)(void* self, size_t bytes);
   void (*request_poll)(void* self, void (*handler)(void));
   IngotStatistics (*statistics)(void* self);
   /* Saves the interpreter's stack, together with these bytes of the native one. */

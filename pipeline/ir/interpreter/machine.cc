@@ -152,6 +152,7 @@ void Machine::Collect() {
     heap_.MarkFrames(frames_);
     foreign_->MarkRoots();
   });
+  foreign_->ReportCollection();
 }
 
 void Machine::Gather(absl::Span<const ValueId> operands) {
