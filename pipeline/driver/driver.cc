@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <ctime>
 #include <thread>
 #include <utility>
 
@@ -24,6 +25,10 @@ struct ThreadTime {
   int64_t system_microseconds = 0;
 
   static ThreadTime Now() {
+    // Reading the thread's clock brings the kernel's account up to date. Without that, the usage
+    // only moves at each tick of the scheduler.
+    timespec unused;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &unused);
     rusage usage;
     getrusage(RUSAGE_THREAD, &usage);
     const auto total = [](timeval time) { return time.tv_sec * 1'000'000 + time.tv_usec; };

@@ -39,17 +39,39 @@ struct Row : PassInfo {
 std::vector<PassInfo> MakeTable() {
   return {
     // Optimizations.
+    Row("shrink", passes::Shrink, "Folds, threads jumps, merges blocks and deletes what is unused."),
+    Row("inline", passes::Inline, "Inlines small and once-called functions, and turns self tail calls into loops.")
+        .Number("small", 20, 0, 1000, "The size of the largest function that is copied into every caller.")
+        .Number("recursive", 0, 0, 1000, "The size of the largest function that is copied, once, into its own cycle of calls.")
+        .Flag("once", true, "Inline functions that have only one call.")
+        .Number("max-size", 2000, 0, 1'000'000, "The size up to which such functions may grow a caller."),
+    Row("sccp", passes::PropagateConstants, "Propagates constants along the edges that can be taken."),
+    Row("gvn", passes::NumberValues, "Finds values that are equal, also around loops, and keeps one.")
+        .Flag("fold-globals", true, "Fold what is read from constant globals."),
+    Row("dce", passes::EliminateDeadCode, "Deletes what no effect needs, with dead cycles and parameters."),
+    Row("gcm", passes::MoveCode, "Moves each instruction without effects to the least frequent block.")
+        .Flag("hoist", true, "Move instructions up as well as down."),
+    Row("chain-branches", passes::ChainBranches, "Sends a branch to a branch straight to the final target."),
+    Row("insert-preheaders", passes::InsertPreheaders, "Gives each loop one entry block."),
+    Row("split-critical-edges", passes::SplitCriticalEdges, "Puts a block on each critical edge."),
+    Row("predict-branches", passes::PredictBranches, "Gives edges static weights, which reach LLVM.")
+        .Takes(kSource, kRooted).KeepsControlFlow()
+        .Flag("table", false, "Print each block's function, index, name and frequency."),
+    Row("reshape-branches", passes::ReshapeBranches, "Inverts branches and orders blocks so that the likely path falls through.")
+        .Takes(kSource, kRooted),
 
     // Lowering, in its order.
     Row("convert-closures", passes::ConvertClosures, "Lowers closures to records and code pointers.")
         .Lowers(kSource, kFirstOrder),
+    Row("build-ssa", passes::BuildSsa, "Turns mutable locals into values and block parameters.")
+        .Required(),
   };
 }
 
 constexpr Level kLevels[] = {
   {"O0", "", ""},
-  {"O1", "", ""},
-  {"O2", "", ""},
+  {"O1", "build-ssa,shrink", "shrink"},
+  {"O2", "build-ssa,shrink,inline,shrink,gvn,dce,shrink", "shrink,predict-branches"},
 };
 // clang-format on
 

@@ -1,5 +1,20 @@
 ingot_library(ingot_passes
   SOURCES
+    build_ssa.cc
+    census.cc
+    chain_branches.cc
     convert_closures.cc
+    dce.cc
+    gcm.cc
+    gvn.cc
+    inline.cc
+    insert_preheaders.cc
     pass.cc
-  DEPS ingot_analysis ingot_ir)
+    predict_branches.cc
+    reshape_branches.cc
+    sccp.cc
+    shrink.cc
+    simplify.cc
+    split_critical_edges.cc
+    threader.cc
+  DEPS ingot_analysis ingot_ir absl::hash)

@@ -5,7 +5,21 @@
 
 namespace ingot::passes {
 
+// Optimizations.
+FunctionPass Shrink;
+FunctionPass PredictBranches;
+FunctionPass ReshapeBranches;
+FunctionPass ChainBranches;
+FunctionPass InsertPreheaders;
+FunctionPass SplitCriticalEdges;
+FunctionPass EliminateDeadCode;
+FunctionPass PropagateConstants;
+FunctionPass NumberValues;
+FunctionPass MoveCode;
+ModulePass Inline;
+
 // Lowering.
+FunctionPass BuildSsa;
 ModulePass ConvertClosures;
 
 }  // namespace ingot::passes

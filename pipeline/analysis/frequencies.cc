@@ -1,0 +1,114 @@
+#include "pipeline/analysis/frequencies.h"
+
+#include <algorithm>
+#include <numeric>
+#include <queue>
+#include <utility>
+#include <vector>
+
+#include "pipeline/ir/semantics.h"
+
+namespace ingot::analysis {
+namespace {
+
+using ir::BlockId;
+using ir::Op;
+
+constexpr double kRoundsOfALoop = 10;
+constexpr uint32_t kUsualWeight = 9000, kLoopExitWeight = 1000, kColdWeight = 1;
+// A nest of some hundred loops would overflow a double, and as many branches underflow it.
+constexpr double kLeastFrequency = 1e-100, kGreatestFrequency = 1e100;
+// An edge may leave any number of loops, and looking at them all would not be linear.
+constexpr int kMaxLoopsLeft = 16;
+
+bool IsColdEdge(const ir::Terminator& terminator, size_t edge) {
+  return edge == 1 && terminator.op != Op::kSwitch && terminator.op != Op::kAnyCast;
+}
+
+}  // namespace
+
+Frequencies::Frequencies(const ir::Module& module, const ir::Function& function,
+                         const ir::Graph& graph, const LoopForest& loops)
+    : weights_(function.blocks.size()), frequencies_(function.blocks.size(), 0.0) {
+  Weigh(module, function, loops);
+  Propagate(graph, loops);
+}
+
+void Frequencies::Weigh(const ir::Module& module, const ir::Function& function,
+                        const LoopForest& loops) {
+  // Whether a block is bound to fail. A loop is not, since its header is met last.
+  ir::IdVector<BlockId, bool> fails(function.blocks.size(), false);
+  const std::vector<BlockId> order = ir::ReversePostorder(function);
+  for (auto id = order.rbegin(); id != order.rend(); ++id) {
+    const ir::Terminator& terminator = function.blocks[*id].terminator;
+    const bool is_stated = std::ranges::any_of(terminator.edges, &ir::Edge::weight);
+    bool all_fail = terminator.op != Op::kReturn && !ir::IsTailCall(terminator.op);
+    for (size_t index = 0; index < terminator.edges.size(); ++index) {
+      const ir::Edge& edge = terminator.edges[index];
+      const bool is_cold = IsColdEdge(terminator, index) || fails[edge.target];
+      all_fail &= is_cold;
+      const bool stays = loops.Contains(loops.LoopOf(id->index), edge.target.index);
+      const uint32_t guess = is_cold ? kColdWeight : stays ? kUsualWeight : kLoopExitWeight;
+      weights_[*id].push_back(is_stated ? std::max(edge.weight, kColdWeight) : guess);
+    }
+    if (all_fail && !is_stated && terminator.edges.size() == 2 && IsColdEdge(terminator, 1)) {
+      weights_[*id][0] = kUsualWeight;
+    }
+    // Where a function never returns, as in continuation-passing style, neither do its calls.
+    fails[*id] = all_fail || (ir::IsCall(terminator.op) && function.signature.returns &&
+                              terminator.edges.size() < 2 &&
+                              !ir::CalleeSignature(module, function, terminator).returns);
+  }
+}
+
+// Goes through the blocks in topological order, finishing each loop before what follows it. By then
+// the loop's exits can be scaled, so that as much leaves it as entered.
+void Frequencies::Propagate(const ir::Graph& graph, const LoopForest& loops) {
+  struct Flow {
+    uint32_t from;
+    double amount;
+  };
+  std::vector<absl::InlinedVector<Flow, 1>> inflows(graph.size());
+  std::vector<uint32_t> waiting_for(graph.size(), 0);
+  for (const BlockId from : weights_.ids()) {
+    if (weights_[from].empty()) continue;
+    for (const uint32_t to : graph.Successors(from.index)) {
+      waiting_for[to] += loops.IsBackArc(from.index, to) ? 0 : 1;
+    }
+  }
+  std::vector<double> entering(loops.loops().size(), 0), leaving(loops.loops().size(), 0);
+  const auto arriving = [&](Flow flow, uint32_t to) {
+    uint32_t loop = loops.LoopOf(flow.from);
+    if (loops.Contains(loop, to)) return flow.amount;
+    double amount = flow.amount / leaving[loop] * entering[loop];
+    for (int left = 0; left < kMaxLoopsLeft && !loops.Contains(loop, to); ++left) {
+      amount = std::min(amount, entering[loop]);
+      loop = loops.loops()[loop].parent;
+    }
+    return amount;
+  };
+
+  std::priority_queue<std::pair<uint32_t, uint32_t>> ready;  // By depth.
+  for (ready.emplace(0, ir::kEntryBlock.index); !ready.empty();) {
+    const uint32_t node = ready.top().second, loop = loops.LoopOf(node);
+    ready.pop();
+    double frequency = node == ir::kEntryBlock.index ? 1 : 0;
+    for (const Flow& flow : inflows[node]) frequency += arriving(flow, node);
+    frequency = std::clamp(frequency, kLeastFrequency, kGreatestFrequency);
+    if (loops.IsHeader(node)) entering[loop] = std::exchange(frequency, frequency * kRoundsOfALoop);
+    frequencies_[BlockId(node)] = frequency;
+
+    const Weights& weights = weights_[BlockId(node)];
+    const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+    for (size_t edge = 0; edge < weights.size(); ++edge) {
+      const uint32_t to = graph.Successors(node)[edge];
+      const double amount = frequency * weights[edge] / total;
+      if (!loops.Contains(loop, to)) leaving[loop] += amount;
+      if (loops.IsBackArc(node, to)) continue;
+      inflows[to].push_back({node, amount});
+      if (--waiting_for[to] == 0) ready.emplace(loops.Depth(to) - (loops.IsHeader(to) ? 1 : 0), to);
+    }
+  }
+}
+
+}  // namespace ingot::analysis

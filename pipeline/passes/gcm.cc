@@ -1,0 +1,235 @@
+// `gcm`: Click's global code motion. An instruction without effects can stand anywhere on the path
+// of dominators from its latest operand down to the block that dominates all its uses, and goes to
+// the least frequent block there. So invariants leave loops, and an allocation sinks into the
+// branch that needs it. Three rules narrow the choice:
+//
+// - A guarded instruction never rises past a branch, a call or a write.
+// - An instruction that reads a reference never sinks past a call or into or past a loop, where it
+//   would keep an object alive that may be dead. One that stores it in its result may.
+// - Allocations stay put in a function with profile markers, which say whom they are charged to.
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "pipeline/analysis/frequencies.h"
+#include "pipeline/ir/edit.h"
+#include "pipeline/ir/semantics.h"
+#include "pipeline/passes/passes.h"
+
+namespace ingot::passes {
+namespace {
+
+using ir::BlockId;
+using ir::Instruction;
+using ir::kNoNode;
+using ir::Op;
+using ir::ValueId;
+
+// The estimates are rough, and a move lengthens some value's life. It must save this much.
+constexpr double kRequiredRatio = 0.75;
+
+// Queries on the paths of a dominator tree in logarithmic time, through Myers's jump pointers.
+class Paths {
+ public:
+  Paths(const ir::DominatorTree& tree, const analysis::Frequencies& frequencies, size_t size)
+      : tree_(tree), frequencies_(frequencies), jumps_(size, 0), rarest_(size, 0) {
+    for (const uint32_t node : tree.preorder()) {
+      const uint32_t parent = tree.Parent(node);
+      if (parent == kNoNode) continue;
+      const uint32_t middle = jumps_[parent], top = jumps_[middle];
+      const bool doubles = parent != middle && tree.Depth(parent) - tree.Depth(middle) ==
+                                                   tree.Depth(middle) - tree.Depth(top);
+      jumps_[node] = doubles ? top : parent;
+      rarest_[node] = doubles ? Rarer(Rarer(node, rarest_[parent]), rarest_[middle]) : node;
+    }
+  }
+
+  // The lowest of a node and its ancestors that passes a test, as all above it then must.
+  template <typename Test>
+  uint32_t Climb(uint32_t node, Test test) const {
+    while (!test(node)) node = test(jumps_[node]) ? tree_.Parent(node) : jumps_[node];
+    return node;
+  }
+
+  uint32_t CommonDominator(uint32_t left, uint32_t right) const {
+    return Climb(left, [&](uint32_t node) { return tree_.Dominates(node, right); });
+  }
+
+  // The least frequent block from `low` up to `high`, and the lowest of those.
+  uint32_t Rarest(uint32_t low, uint32_t high) const {
+    uint32_t best = low;
+    while (low != high) {
+      const bool fits = tree_.Depth(jumps_[low]) >= tree_.Depth(high);
+      best = Rarer(best, fits ? rarest_[low] : low);
+      low = fits ? jumps_[low] : tree_.Parent(low);
+    }
+    return Rarer(best, high);
+  }
+
+ private:
+  uint32_t Rarer(uint32_t lower, uint32_t upper) const {
+    constexpr double kBeyondRounding = 0.999;
+    return frequencies_.Of(BlockId(upper)) < frequencies_.Of(BlockId(lower)) * kBeyondRounding
+               ? upper
+               : lower;
+  }
+
+  const ir::DominatorTree& tree_;
+  const analysis::Frequencies& frequencies_;
+  std::vector<uint32_t> jumps_;
+  std::vector<uint32_t> rarest_;  // From a node up to where it jumps, that block left out.
+};
+
+class Scheduler {
+ public:
+  Scheduler(ir::Function& function, FunctionContext& context)
+      : module_(context.module),
+        function_(function),
+        context_(context),
+        graph_(context.analyses.graph()),
+        tree_(context.analyses.dominators()),
+        frequencies_(module_, function, graph_, context.analyses.loops()),
+        paths_(tree_, frequencies_, graph_.size()),
+        places_(function.values.size()),
+        stretches_(graph_.size()) {}
+
+  void Run() {
+    ScheduleEarly();
+    ScheduleLate();
+    Move();
+  }
+
+ private:
+  struct Place {
+    bool is_movable = false;
+    uint32_t earliest = ir::kEntryBlock.index;
+    uint32_t latest = kNoNode;  // None while no use is known.
+    uint32_t chosen = kNoNode;
+  };
+
+  bool HasMarkers() const {
+    return std::ranges::any_of(function_.blocks, [](const ir::Block& block) {
+      return std::ranges::count(block.instructions, Op::kEnter, &Instruction::op) > 0;
+    });
+  }
+
+  // Where a guarded instruction at the top of a block is as safe as it is there.
+  uint32_t AboveGuardless(uint32_t node) const {
+    const uint32_t parent = tree_.Parent(node);
+    return parent != kNoNode && function_.blocks[BlockId(parent)].terminator.op == Op::kJump
+               ? parent
+               : node;
+  }
+
+  void ScheduleEarly() {
+    const ir::Effects allowed = HasMarkers() ? ir::kGuarded : ir::kGuarded | ir::kAllocates;
+    const bool hoists = context_.options.Flag("hoist");
+    std::vector<bool> may_collect(graph_.size());
+    for (const uint32_t node : tree_.preorder()) {
+      const ir::Block& block = function_.blocks[BlockId(node)];
+      const bool continues =
+          graph_.Predecessors(node).size() == 1 && !may_collect[tree_.Parent(node)];
+      stretches_[node] = continues ? stretches_[tree_.Parent(node)] : node;
+      for (const ValueId param : block.params) places_[param].earliest = node;
+      ir::Effects so_far = 0;
+      for (const Instruction& instruction : block.instructions) {
+        const ir::Effects effects = ir::EffectsOf(module_, function_, instruction);
+        so_far |= effects;
+        if (!instruction.result.valid()) continue;
+        Place& place = places_[instruction.result];
+        place.is_movable = (effects & ~allowed) == 0;
+        if (!place.is_movable || !hoists) {
+          place.earliest = node;
+        } else if ((effects & ir::kGuarded) != 0) {
+          place.earliest = (so_far & ir::kWrites) != 0 ? node : AboveGuardless(node);
+        }
+        for (const ValueId arg : instruction.args) {
+          const uint32_t bound = places_[arg].earliest;
+          if (tree_.Depth(bound) > tree_.Depth(place.earliest)) place.earliest = bound;
+        }
+      }
+      may_collect[node] = (so_far & ir::kSafepoint) != 0 || ir::IsCall(block.terminator.op);
+    }
+  }
+
+  bool ReadsAReference(const Instruction& instruction) const {
+    const Op op = instruction.op;
+    if (op == Op::kNew || op == Op::kObjNew || op == Op::kClosure) return false;
+    return std::ranges::any_of(instruction.args,
+                               [&](ValueId arg) { return !ir::IsScalar(function_.TypeOf(arg)); });
+  }
+
+  uint32_t Choose(const Instruction& instruction, uint32_t home) const {
+    const Place& place = places_[instruction.result];
+    if (!place.is_movable || place.latest == kNoNode) return home;
+    uint32_t latest = place.latest;
+    if (ReadsAReference(instruction)) {
+      latest = paths_.Climb(latest, [&](uint32_t node) {
+        return tree_.Depth(stretches_[node]) <= tree_.Depth(home);
+      });
+    }
+    const uint32_t best = paths_.Rarest(latest, place.earliest);
+    const bool saves =
+        frequencies_.Of(BlockId(best)) < frequencies_.Of(BlockId(home)) * kRequiredRatio;
+    return saves || !tree_.Dominates(home, latest) ? best : home;
+  }
+
+  // Backward, so that every use has its place before its operands choose theirs.
+  void ScheduleLate() {
+    const auto use = [&](ValueId value, uint32_t node) {
+      Place& place = places_[value];
+      if (!place.is_movable) return;
+      place.latest = place.latest == kNoNode ? node : paths_.CommonDominator(place.latest, node);
+    };
+    const std::vector<uint32_t>& order = tree_.preorder();
+    for (auto node = order.rbegin(); node != order.rend(); ++node) {
+      const ir::Block& block = function_.blocks[BlockId(*node)];
+      ir::ForEachTerminatorUse(block.terminator, [&](ValueId value) { use(value, *node); });
+      for (auto at = block.instructions.rbegin(); at != block.instructions.rend(); ++at) {
+        uint32_t chosen = *node;
+        if (at->result.valid()) chosen = places_[at->result].chosen = Choose(*at, *node);
+        for (const ValueId arg : at->args) use(arg, chosen);
+      }
+    }
+  }
+
+  // In preorder, what sinks into a block comes before its own instructions, and what rises after.
+  void Move() {
+    std::vector<std::vector<Instruction>> placed(graph_.size());
+    for (const uint32_t node : tree_.preorder()) {
+      for (Instruction& instruction : function_.blocks[BlockId(node)].instructions) {
+        const uint32_t to = instruction.result.valid() ? places_[instruction.result].chosen : node;
+        if (to != node) context_.changes.Add(tree_.Dominates(to, node) ? "hoisted" : "sunk");
+        placed[to].push_back(std::move(instruction));
+      }
+    }
+    for (const BlockId id : function_.blocks.ids()) {
+      function_.blocks[id].instructions = std::move(placed[id.index]);
+    }
+  }
+
+  const ir::Module& module_;
+  ir::Function& function_;
+  FunctionContext& context_;
+  const ir::Graph& graph_;
+  const ir::DominatorTree& tree_;
+  const analysis::Frequencies frequencies_;
+  const Paths paths_;
+  ir::IdVector<ValueId, Place> places_;
+  // By block: the highest dominator from which control comes here by no join and no safepoint.
+  std::vector<uint32_t> stretches_;
+};
+
+}  // namespace
+
+absl::Status MoveCode(ir::Function& function, FunctionContext& context) {
+  if (function.blocks.size() == 1) return absl::OkStatus();
+  if (const size_t removed = ir::RemoveUnreachableBlocks(function); removed > 0) {
+    context.changes.Add("dead-blocks", removed);
+    context.analyses.Invalidate();
+  }
+  Scheduler(function, context).Run();
+  return absl::OkStatus();
+}
+
+}  // namespace ingot::passes
