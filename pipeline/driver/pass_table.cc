@@ -65,6 +65,17 @@ std::vector<PassInfo> MakeTable() {
         .Lowers(kSource, kFirstOrder),
     Row("build-ssa", passes::BuildSsa, "Turns mutable locals into values and block parameters.")
         .Required(),
+    Row("layout", passes::Layout, "Chooses each type's representation, and lowers values to scalars and references.")
+        .Lowers(kFirstOrder, kLaidOut),
+    Row("insert-heap-checks", passes::InsertHeapChecks, "Places few tests of the heap's limit, each for many allocations.")
+        .Lowers(kLaidOut, kChecked)
+        .Number("max-words", 1023, 2, 65536, "The most words that one check covers.")
+        .Flag("poll", false, "Check in every loop, so that signals are served promptly.")
+        .Flag("table", false, "Print each entry point with its kind, words and instructions."),
+    Row("gc-roots", passes::GcRoots, "Saves the references that live across each call and check.")
+        .Lowers(kChecked, kRooted),
+    Row("check-gc-invariants", passes::CheckGcInvariants, "Proves that no derived or unrecorded pointer lives across a safepoint.")
+        .Takes(kRooted, kRooted).Required().KeepsControlFlow(),
   };
 }
 

@@ -3,14 +3,20 @@ ingot_library(ingot_passes
     build_ssa.cc
     census.cc
     chain_branches.cc
+    check_gc_invariants.cc
     convert_closures.cc
     dce.cc
+    gc_roots.cc
     gcm.cc
     gvn.cc
     inline.cc
+    insert_heap_checks.cc
     insert_preheaders.cc
+    layout.cc
+    layout_body.cc
     pass.cc
     predict_branches.cc
+    representation.cc
     reshape_branches.cc
     sccp.cc
     shrink.cc

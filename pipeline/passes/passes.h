@@ -21,5 +21,9 @@ ModulePass Inline;
 // Lowering.
 FunctionPass BuildSsa;
 ModulePass ConvertClosures;
+ModulePass Layout;
+ModulePass InsertHeapChecks;
+FunctionPass GcRoots;
+FunctionPass CheckGcInvariants;
 
 }  // namespace ingot::passes

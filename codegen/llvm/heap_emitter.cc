@@ -1,0 +1,187 @@
+#include "codegen/llvm/heap_emitter.h"
+
+#include <algorithm>
+
+#include "ingot/abi.h"
+
+namespace ingot::codegen {
+
+using ir::Op;
+using llvm::Value;
+
+Value* HeapEmitter::HeapPointer() {
+  return emitter_.CreateLoad(emitter_.getPtrTy(), heap_pointer_);
+}
+
+void HeapEmitter::SetHeapPointer(Value* value) { emitter_.CreateStore(value, heap_pointer_); }
+
+Value* HeapEmitter::SlotAddress(uint32_t slot) {
+  return emitter_.Offset(emitter_.function().getArg(1), int64_t{slot} * sizeof(IngotRef));
+}
+
+Value* HeapEmitter::PushFrame() {
+  if (live_slots_.empty()) return SlotAddress(0);
+  const uint64_t slots = std::ranges::max(live_slots_) + 1;
+  std::vector<uint64_t> words(llvm::divideCeil(slots, 64));
+  for (const uint32_t slot : live_slots_) words[slot / 64] |= uint64_t{1} << slot % 64;
+  if (slots <= INGOT_FRAME_SHORT_SLOTS) {
+    words[0] = words[0] << INGOT_FRAME_BITMAP_SHIFT | slots << INGOT_FRAME_SIZE_SHIFT;
+  } else {
+    words.push_back(slots << INGOT_FRAME_SIZE_SHIFT | INGOT_FRAME_LONG);
+  }
+  uint32_t next = slots;
+  for (const uint64_t word : words) {
+    emitter_.Store(emitter_.getInt64(word), SlotAddress(next++), kFrameClass);
+  }
+  live_slots_.clear();
+  return SlotAddress(next);
+}
+
+void HeapEmitter::EnterRuntime() {
+  emitter_.StoreContext(PushFrame(), offsetof(IngotContext, shadow_pointer));
+  emitter_.StoreContext(HeapPointer(), offsetof(IngotContext, heap_pointer));
+}
+
+void HeapEmitter::LeaveRuntime() {
+  SetHeapPointer(emitter_.LoadContext(ir::kPtr, offsetof(IngotContext, heap_pointer)));
+}
+
+Value* HeapEmitter::NewObject(const ir::Instruction& instruction, const ir::Function& function,
+                              llvm::ArrayRef<Value*> args) {
+  llvm::SmallVector<ir::TypeId, 8> types;
+  for (const ir::ValueId field : instruction.args) types.push_back(function.TypeOf(field));
+  const ObjectShape shape(types);
+  // The classes of mutable fields are not known here.
+  const bool has_identity = instruction.immediates[1] != 0;
+  const auto alias_class = has_identity ? std::nullopt : std::optional<uint32_t>(kImmutableClass);
+  Value* start = HeapPointer();
+  const uint64_t header =
+      ingot_header(INGOT_KIND_RECORD, shape.words, shape.refs, instruction.immediates[0]);
+  emitter_.Store(emitter_.getInt64(header), start, kImmutableClass);
+  for (size_t index = 0; index < args.size(); ++index) {
+    emitter_.Store(args[index], emitter_.Offset(start, 8 + shape.offsets[index]), alias_class);
+  }
+  SetHeapPointer(emitter_.Offset(start, 8 + 8 * shape.words));
+  return emitter_.Offset(start, 8);
+}
+
+// Like a fixed allocation it may pass the limit, but only if it starts below it.
+Value* HeapEmitter::NewSequence(const ir::Instruction& instruction, Value* length) {
+  const auto [tag, element_bytes, refs] = instruction.immediates;
+  const bool is_zeroed = instruction.op == Op::kObjNewSequence || refs > 0;
+  Value* header = emitter_.getInt64(ingot_header(INGOT_KIND_SEQUENCE, element_bytes, refs, tag));
+  llvm::BasicBlock* slow = emitter_.NewBlock();
+  llvm::BasicBlock* done = emitter_.NewBlock();
+  Value* start = HeapPointer();
+  const uint64_t longest = (INGOT_LARGE_BYTES - 8) / std::max(element_bytes, 1u);
+  emitter_.BranchRarely(emitter_.CreateICmpUGT(length, emitter_.getInt64(longest)), slow);
+  emitter_.BranchRarely(emitter_.CreateICmpUGT(start, emitter_.LoadHeapLimit()), slow);
+
+  Value* bytes = emitter_.CreateMul(length, emitter_.getInt64(element_bytes));
+  if (element_bytes % 8 != 0) {
+    bytes = emitter_.CreateAnd(emitter_.CreateAdd(bytes, emitter_.getInt64(7)), ~uint64_t{7});
+  }
+  Value* fresh = emitter_.Offset(start, 8);
+  Value* elements = emitter_.Offset(fresh, INGOT_ELEMENTS_OFFSET);
+  emitter_.Store(header, start, kImmutableClass);
+  emitter_.Store(length, fresh, kImmutableClass);
+  if (is_zeroed) emitter_.CreateMemSet(elements, emitter_.getInt8(0), bytes, llvm::Align(8));
+  SetHeapPointer(emitter_.CreatePtrAdd(elements, bytes));
+  llvm::BasicBlock* fast = emitter_.GetInsertBlock();
+  emitter_.CreateBr(done);
+
+  emitter_.SetInsertPoint(slow);
+  EnterRuntime();
+  Value* allocated = emitter_.CallRuntime("ingot_allocate_sequence", emitter_.getPtrTy(),
+                                          {header, length, emitter_.getInt64(is_zeroed)});
+  LeaveRuntime();
+  emitter_.CreateBr(done);
+
+  emitter_.SetInsertPoint(done);
+  llvm::PHINode* sequence = emitter_.CreatePHI(emitter_.getPtrTy(), 2);
+  sequence->addIncoming(fresh, fast);
+  sequence->addIncoming(allocated, slow);
+  return sequence;
+}
+
+Value* HeapEmitter::Element(Value* sequence, Value* index, uint32_t element_bytes,
+                            uint32_t offset) {
+  Value* first =
+      emitter_.CreateInBoundsPtrAdd(sequence, emitter_.getInt64(INGOT_ELEMENTS_OFFSET + offset));
+  return emitter_.CreateInBoundsGEP(llvm::ArrayType::get(emitter_.getInt8Ty(), element_bytes),
+                                    first, index);
+}
+
+Value* HeapEmitter::IsYoung(Value* reference, Value* young_start) {
+  Value* word = emitter_.CreatePtrToInt(reference, emitter_.getInt64Ty());
+  return emitter_.CreateIsNull(emitter_.CreateAnd(emitter_.CreateXor(word, young_start),
+                                                  emitter_.getInt64(int64_t{INGOT_YOUNG_MASK})));
+}
+
+// A slot of an old object that holds a young reference has been remembered already.
+void HeapEmitter::Barrier(Value* object, Value* slot, Value* value, uint32_t alias_class) {
+  if (llvm::isa<llvm::Constant>(value)) return;
+  llvm::BasicBlock* done = emitter_.NewBlock();
+  const auto skip_if = [&](Value* condition) {
+    llvm::BasicBlock* next = emitter_.NewBlock();
+    emitter_.CreateCondBr(condition, done, next);
+    emitter_.SetInsertPoint(next);
+  };
+  Value* young_start = emitter_.LoadContext(ir::kI64, offsetof(IngotContext, young_start));
+  if (!llvm::isa<llvm::Constant>(object)) skip_if(IsYoung(object, young_start));
+  skip_if(emitter_.CreateNot(IsYoung(value, young_start)));
+  skip_if(IsYoung(emitter_.Load(ir::kRef, slot, alias_class), young_start));
+  llvm::CallInst* call = emitter_.CallRuntime("ingot_remember", emitter_.getVoidTy(), {slot}, true);
+  call->setMemoryEffects(llvm::MemoryEffects::inaccessibleMemOnly());
+  call->addFnAttr(llvm::Attribute::Cold);
+  emitter_.CreateBr(done);
+  emitter_.SetInsertPoint(done);
+}
+
+void HeapEmitter::CopyElements(const ir::Instruction& instruction, llvm::ArrayRef<Value*> args) {
+  const uint32_t element_bytes = instruction.immediates[0], refs = instruction.immediates[1];
+  Value* to = Element(args[0], args[1], element_bytes, 0);
+  Value* from = Element(args[2], args[3], element_bytes, 0);
+  Value* size = emitter_.getInt64(element_bytes);
+  if (refs == 0) {
+    emitter_.CreateMemMove(to, llvm::Align(1), from, llvm::Align(1),
+                           emitter_.CreateMul(args[4], size));
+  } else {
+    emitter_.CallRuntime("ingot_copy_elements", emitter_.getVoidTy(),
+                         {to, from, args[4], size, emitter_.getInt64(refs)});
+  }
+}
+
+Value* HeapEmitter::EmitObjectOperation(const ir::Instruction& instruction,
+                                        const ir::Function& function, llvm::ArrayRef<Value*> args) {
+  const auto [offset, alias_class, element_bytes] = instruction.immediates;
+  switch (instruction.op) {
+    case Op::kObjNew:
+      return NewObject(instruction, function, args);
+    case Op::kObjNewSequence:
+    case Op::kObjAllocSequence:
+      return NewSequence(instruction, args[0]);
+    case Op::kObjTag:
+      return emitter_.Load(ir::kI32, emitter_.Offset(args[0], -4), kImmutableClass);
+    case Op::kObjAddress:
+      return emitter_.Offset(args[0], offset);
+    case Op::kObjCopyElements:
+      CopyElements(instruction, args);
+      return nullptr;
+    default:
+      break;
+  }
+  const bool is_element =
+      instruction.op == Op::kObjLoadElement || instruction.op == Op::kObjStoreElement;
+  const bool is_load = instruction.result.valid();
+  const ir::TypeId type = function.TypeOf(is_load ? instruction.result : instruction.args.back());
+  Value* address = is_element ? Element(args[0], args[1], element_bytes, offset)
+                              : emitter_.Offset(args[0], offset);
+  const bool is_aligned = (offset | element_bytes) % ir::ByteWidth(type) == 0;
+  if (is_load) return emitter_.Load(type, address, alias_class, is_aligned);
+  if (type == ir::kRef) Barrier(args[0], address, args.back(), alias_class);
+  emitter_.Store(args.back(), address, alias_class, is_aligned);
+  return nullptr;
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,243 @@
+#include "codegen/llvm/module_lowering.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "ingot/abi.h"
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Transforms/Utils/ModuleUtils.h"
+
+namespace ingot::codegen {
+namespace {
+
+using ir::Global;
+
+// No argument is on the stack, and a register is left over for the target of an indirect tail call.
+Convention ConventionOf(const llvm::Triple& triple) {
+  using namespace llvm::CallingConv;  // NOLINT(google-build-using-namespace)
+  if (triple.isAArch64()) return {PreserveNone, PreserveMost, 12, 6, 4, 2};
+  if (triple.isRISCV()) return {Fast, C, 8, 6, 1, 0};
+  return {PreserveNone, PreserveMost, 8, 6, 2, 2};
+}
+
+llvm::Constant* Offset(llvm::Constant* base, uint64_t bytes) {
+  llvm::LLVMContext& context = base->getContext();
+  return llvm::ConstantExpr::getGetElementPtr(
+      llvm::Type::getInt8Ty(context), base,
+      llvm::ConstantInt::get(llvm::Type::getInt64Ty(context), bytes));
+}
+
+// The bytes of a static object, as a packed structure.
+class StaticObject {
+ public:
+  explicit StaticObject(const ModuleLowering& module)
+      : module_(module), builder_(module.context()) {}
+
+  llvm::Constant* Of(const Global& global) {
+    if (global.kind == Global::Kind::kValue) {
+      AddField(global.args[0]);
+    } else if (global.kind == Global::Kind::kBytes) {
+      AddWord(ingot_header(INGOT_KIND_SEQUENCE, 1, 0, global.variant));
+      AddWord(global.bytes.size());
+      // The zero after the last byte is a courtesy to C.
+      parts_.push_back(llvm::ConstantDataArray::getString(module_.context(), global.bytes));
+    } else {
+      AddAggregate(global);
+    }
+    return llvm::ConstantStruct::getAnon(parts_, /*Packed=*/true);
+  }
+
+ private:
+  void AddAggregate(const Global& global) {
+    const bool is_record = global.kind == Global::Kind::kObject;
+    const size_t fields = is_record ? global.args.size() : global.element_fields;
+    llvm::SmallVector<ir::TypeId, 8> types;
+    for (size_t index = 0; index < fields; ++index) types.push_back(global.args[index].type);
+    const ObjectShape shape(types);
+    AddWord(ingot_header(is_record ? INGOT_KIND_RECORD : INGOT_KIND_SEQUENCE,
+                         is_record ? shape.words : shape.element_bytes, shape.refs,
+                         global.variant));
+    if (!is_record) AddWord(global.args.size() / fields);
+    const size_t start = size_;
+    for (size_t index = 0; index < global.args.size(); ++index) {
+      PadTo(start + index / fields * shape.element_bytes + shape.offsets[index % fields]);
+      AddField(global.args[index]);
+    }
+    PadTo(llvm::alignTo(std::max(size_, start + 1), 8));
+  }
+
+  void AddWord(uint64_t word) { AddField(ir::Value::Constant(ir::kI64, word)); }
+
+  void AddField(const ir::Value& value) {
+    parts_.push_back(value.type == ir::kBool ? builder_.getInt8(value.bits)
+                                             : module_.ConstantOf(value));
+    size_ += ir::ByteWidth(value.type);
+  }
+
+  void PadTo(size_t size) {
+    if (size == size_) return;
+    parts_.push_back(
+        llvm::ConstantAggregateZero::get(llvm::ArrayType::get(builder_.getInt8Ty(), size - size_)));
+    size_ = size;
+  }
+
+  const ModuleLowering& module_;
+  llvm::IRBuilder<> builder_;
+  std::vector<llvm::Constant*> parts_;
+  size_t size_ = 0;
+};
+
+// Adds a constructor that hands the runtime an IngotStaticRoots.
+void RegisterRoots(ModuleLowering& module, llvm::ArrayRef<llvm::Constant*> objects) {
+  llvm::IRBuilder<> builder(module.context());
+  const auto define = [&](llvm::Constant* value, const char* name) {
+    return new llvm::GlobalVariable(module.target(), value->getType(), false,
+                                    llvm::GlobalValue::PrivateLinkage, value, name);
+  };
+  llvm::Constant* list = define(
+      llvm::ConstantArray::get(llvm::ArrayType::get(builder.getPtrTy(), objects.size()), objects),
+      "root_objects");
+  llvm::Constant* roots =
+      define(llvm::ConstantStruct::getAnon({llvm::ConstantPointerNull::get(builder.getPtrTy()),
+                                            builder.getInt64(objects.size()), list}),
+             "roots");
+  llvm::Function* constructor =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), false),
+                             llvm::GlobalValue::InternalLinkage, "ingot-register", module.target());
+  module.AddDefinitionAttributes(*constructor);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.context(), "", constructor));
+  builder.CreateCall(
+      module.DeclareC("ingot_register_static_roots",
+                      llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
+                      true),
+      {roots});
+  builder.CreateRetVoid();
+  llvm::appendToGlobalCtors(module.target(), constructor, 65535);
+}
+
+}  // namespace
+
+ObjectShape::ObjectShape(llvm::ArrayRef<ir::TypeId> fields) {
+  uint32_t alignment = 1;
+  for (const ir::TypeId type : fields) {
+    offsets.push_back(llvm::alignTo(element_bytes, ir::ByteWidth(type)));
+    element_bytes = offsets.back() + ir::ByteWidth(type);
+    alignment = std::max(alignment, ir::ByteWidth(type));
+    refs += type == ir::kRef;
+  }
+  element_bytes = llvm::alignTo(element_bytes, alignment);
+  words = std::max<uint32_t>(llvm::divideCeil(element_bytes, 8), 1);
+}
+
+ModuleLowering::ModuleLowering(const UnitContents& unit, llvm::Module& target)
+    : unit_(unit), target_(target), convention_(ConventionOf(target.getTargetTriple())) {
+  const auto registers = [&](size_t pointers, size_t integers, size_t floats) {
+    std::vector<llvm::Type*> types(pointers, TypeOf(ir::kPtr));
+    types.insert(types.end(), integers, TypeOf(ir::kI64));
+    types.insert(types.end(), floats, TypeOf(ir::kF64));
+    return types;
+  };
+  prototype_ = llvm::FunctionType::get(
+      llvm::StructType::get(context(),
+                            registers(1, convention_.integer_results, convention_.float_results)),
+      registers(2, convention_.integer_params, convention_.float_params), false);
+}
+
+void ModuleLowering::Run() {
+  for (const ir::Function& function : source().functions) {
+    llvm::Function* declared = llvm::Function::Create(
+        prototype_, llvm::GlobalValue::ExternalLinkage, function.name, target_);
+    declared->setVisibility(llvm::GlobalValue::HiddenVisibility);
+    declared->setCallingConv(convention_.id);
+    declared->setDoesNotThrow();
+    functions_.push_back(declared);
+  }
+  // Declared without a size, since the code reaches into objects of which it knows only the name.
+  llvm::Type* unsized = llvm::ArrayType::get(TypeOf(ir::kI8), 0);
+  for (const Global& global : source().globals) {
+    globals_.push_back(nullptr);
+    if (global.kind == Global::Kind::kCode) continue;
+    globals_.back() = new llvm::GlobalVariable(
+        target_, unsized, false, llvm::GlobalValue::ExternalLinkage, nullptr, global.name);
+    globals_.back()->setVisibility(llvm::GlobalValue::HiddenVisibility);
+    globals_.back()->setAlignment(llvm::Align(8));
+  }
+  std::vector<llvm::Constant*> roots;
+  for (const ir::GlobalId id : source().globals.ids()) {
+    const Global& global = source().globals[id];
+    if (global.linkage == ir::Linkage::kImported) continue;
+    globals_[id]->replaceInitializer(StaticObject(*this).Of(global));
+    globals_[id]->setConstant(!global.is_mutable);
+    if (global.is_mutable && !global.args.empty() && global.args.back().type == ir::kRef) {
+      roots.push_back(ConstantOf(ir::Value::OfGlobal(ir::kRef, id)));
+    }
+  }
+  if (!roots.empty()) RegisterRoots(*this, roots);
+  for (const ir::FunctionId id : source().functions.ids()) {
+    const ir::Function& function = source().functions[id];
+    if (!function.c_name.empty()) LowerEntryPoint(*this, id, function.c_name, false);
+  }
+  if (source().entry.valid()) LowerEntryPoint(*this, source().entry, "ingot_main", true);
+  for (const ir::FunctionId id : source().functions.ids()) {
+    if (!source().functions[id].blocks.empty()) LowerFunction(*this, id);
+  }
+}
+
+llvm::Type* ModuleLowering::TypeOf(ir::TypeId type) const {
+  if (!type.valid()) return llvm::Type::getVoidTy(context());
+  if (type == ir::kF32) return llvm::Type::getFloatTy(context());
+  if (type == ir::kF64) return llvm::Type::getDoubleTy(context());
+  if (type >= ir::kPtr) return llvm::PointerType::getUnqual(context());
+  return llvm::Type::getIntNTy(context(), ir::BitWidth(type));
+}
+
+llvm::Constant* ModuleLowering::ConstantOf(const ir::Value& value) const {
+  if (value.is_global()) {
+    const Global& global = source().globals[value.global()];
+    if (global.kind == Global::Kind::kCode) return functions_[global.function];
+    if (global.kind == Global::Kind::kValue) return globals_[value.global()];
+    return Offset(globals_[value.global()], sizeof(uint64_t));
+  }
+  llvm::Constant* bits =
+      llvm::ConstantInt::get(context(), llvm::APInt(ir::BitWidth(value.type), value.bits));
+  return value.type >= ir::kPtr ? llvm::ConstantExpr::getIntToPtr(bits, TypeOf(value.type))
+                                : llvm::ConstantExpr::getBitCast(bits, TypeOf(value.type));
+}
+
+llvm::FunctionCallee ModuleLowering::DeclareC(llvm::StringRef symbol, llvm::FunctionType* type,
+                                              bool is_runtime) {
+  llvm::FunctionCallee callee = target_.getOrInsertFunction(symbol, type);
+  if (auto* function = llvm::dyn_cast<llvm::Function>(callee.getCallee())) {
+    if (is_runtime) function->setVisibility(llvm::GlobalValue::HiddenVisibility);
+    // Keeps LLVM from fitting a call to another prototype of the same symbol.
+    if (function->getFunctionType() != type) function->addFnAttr("thunk");
+  }
+  return callee;
+}
+
+llvm::Constant* ModuleLowering::ContextField(size_t offset) {
+  llvm::Type* type = llvm::ArrayType::get(TypeOf(ir::kI8), sizeof(IngotContext));
+  llvm::GlobalVariable* variable = target_.getOrInsertGlobal("ingot_context", type);
+  variable->setVisibility(llvm::GlobalValue::HiddenVisibility);
+  variable->setAlignment(llvm::Align(8));
+  return Offset(variable, offset);
+}
+
+llvm::MDNode* ModuleLowering::AliasTag(uint32_t alias_class) {
+  llvm::MDNode*& tag = alias_tags_[alias_class];
+  if (tag == nullptr) {
+    llvm::MDBuilder builder(context());
+    llvm::MDNode* type = builder.createTBAAScalarTypeNode(std::to_string(alias_class),
+                                                          builder.createTBAARoot("ingot"));
+    tag = builder.createTBAAStructTagNode(type, type, 0);
+  }
+  return tag;
+}
+
+void ModuleLowering::AddDefinitionAttributes(llvm::Function& function) const {
+  function.setDoesNotThrow();
+  function.addFnAttr("target-cpu", options().target.cpu);
+  function.addFnAttr("target-features", options().target.features);
+}
+
+}  // namespace ingot::codegen

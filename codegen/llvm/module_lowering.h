@@ -1,0 +1,81 @@
+// Turns a unit's module into LLVM IR: the declarations that its parts share.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "codegen/unit_format.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/Module.h"
+#include "pipeline/ir/module.h"
+
+namespace ingot::codegen {
+
+// Every Ingot function has one LLVM prototype, as `musttail` demands:
+//
+//   {heap pointer, integers..., floats...} (heap pointer, shadow pointer, integers..., floats...)
+//
+// Values take the registers of their class in order, an f32 counting as an integer. The rest, and
+// all raised values, go through the context. A null heap pointer in the result means "raised".
+struct Convention {
+  llvm::CallingConv::ID id;
+  llvm::CallingConv::ID slow_path_id;  // As INGOT_SLOW_PATH.
+  uint32_t integer_params, float_params;
+  uint32_t integer_results, float_results;
+};
+
+// Memory of one class is never reached as another. Fields have the classes below these.
+enum AliasClass : uint32_t { kImmutableClass = 0, kContextClass = UINT32_MAX - 1, kFrameClass };
+
+// The fields of an object in memory order, as `obj.new` takes them.
+struct ObjectShape {
+  explicit ObjectShape(llvm::ArrayRef<ir::TypeId> fields);
+
+  llvm::SmallVector<uint32_t, 8> offsets;
+  uint32_t refs = 0;
+  uint32_t element_bytes = 0;  // Padded for use as a sequence's element.
+  uint32_t words = 1;          // As a record, without the header.
+};
+
+class ModuleLowering {
+ public:
+  ModuleLowering(const UnitContents& unit, llvm::Module& target);
+
+  // Adds all that the unit defines.
+  void Run();
+
+  const ir::Module& source() const { return unit_.module; }
+  const Options& options() const { return unit_.options; }
+  llvm::Module& target() const { return target_; }
+  llvm::LLVMContext& context() const { return target_.getContext(); }
+  const Convention& convention() const { return convention_; }
+  llvm::FunctionType* prototype() const { return prototype_; }
+
+  llvm::Type* TypeOf(ir::TypeId type) const;
+  llvm::Function* FunctionOf(ir::FunctionId id) const { return functions_[id]; }
+  // Of a constant or a global. For a global that is a cell, it is the cell's address.
+  llvm::Constant* ConstantOf(const ir::Value& value) const;
+  // A function of C, or with `is_runtime` one that is known to be in the same linked program.
+  llvm::FunctionCallee DeclareC(llvm::StringRef symbol, llvm::FunctionType* type, bool is_runtime);
+  // The address of a field of IngotContext.
+  llvm::Constant* ContextField(size_t offset);
+  llvm::MDNode* AliasTag(uint32_t alias_class);
+  // Gives a definition the target's CPU and the other attributes that all of them have.
+  void AddDefinitionAttributes(llvm::Function& function) const;
+
+ private:
+  const UnitContents& unit_;
+  llvm::Module& target_;
+  Convention convention_;
+  llvm::FunctionType* prototype_;
+  ir::IdVector<ir::FunctionId, llvm::Function*> functions_;
+  ir::IdVector<ir::GlobalId, llvm::GlobalVariable*> globals_;
+  std::map<uint32_t, llvm::MDNode*> alias_tags_;
+};
+
+// The parts, each in its own file.
+void LowerFunction(ModuleLowering& module, ir::FunctionId id);
+void LowerEntryPoint(ModuleLowering& module, ir::FunctionId id, llvm::StringRef symbol,
+                     bool is_main);
+
+}  // namespace ingot::codegen

@@ -1,0 +1,24 @@
+// The bytes of a unit: code generation's options and a small lowered module. The service and its
+// workers come from one build, so the format is no promise and the decoder trusts it.
+#pragma once
+
+#include <string>
+
+#include "absl/strings/string_view.h"
+#include "codegen/unit.h"
+#include "pipeline/ir/module.h"
+
+namespace ingot::codegen {
+
+// In its module the names of functions and globals are those of their symbols. What the unit does
+// not define has imported linkage; an imported global keeps its kind.
+struct UnitContents {
+  Options options;
+  ir::Module module;
+};
+
+// Names of blocks and values are left out.
+std::string EncodeUnit(const UnitContents& contents);
+UnitContents DecodeUnit(absl::string_view bytes);
+
+}  // namespace ingot::codegen

@@ -1,0 +1,357 @@
+// `gc-roots` saves the references that live across each safepoint in slots of the shadow stack.
+//
+// A reference has one slot, is spilled at most once on a path, and is reloaded only where it is
+// used again. Dead references are in no frame, so that the program is safe for space.
+//
+//   call @f() -> next             root.spill(0) %l; root.frame %l; call @f() -> next
+//   next: ... %l ...        =>    next: root.reload(0) %l; ... %l ...
+#include <algorithm>
+#include <functional>
+#include <queue>
+#include <utility>
+
+#include "pipeline/ir/edit.h"
+#include "pipeline/passes/passes.h"
+#include "pipeline/passes/safepoints.h"
+
+namespace ingot::passes {
+namespace {
+
+using ir::BlockId;
+using ir::Instruction;
+using ir::Op;
+using ir::ValueId;
+
+// Where a live reference can be found: at least one of the two.
+using Whereabouts = uint8_t;
+constexpr Whereabouts kInRegister = 1, kInSlot = 2;
+
+enum class Rarity : uint8_t { kUsual, kExceptional, kCollecting };
+
+// Calls `visit(instruction, index)` for each instruction of a block, last to first, with `live`
+// holding the movable values that are needed after it.
+class BackwardWalk {
+ public:
+  BackwardWalk(const ir::IdVector<ValueId, bool>& movable, const analysis::Liveness& liveness)
+      : movable_(movable), liveness_(liveness), index_(movable.size(), kAbsent) {}
+
+  template <typename Visit>
+  void Run(const ir::Block& block, Visit visit) {
+    while (!live_.empty()) Remove(live_.back());
+    for (const ValueId value : liveness_.LiveOut(block.terminator)) Add(value);
+    for (const ir::Edge& edge : block.terminator.edges) {
+      for (const ValueId arg : edge.args) Add(arg);
+    }
+    for (size_t index = block.instructions.size() + 1; index-- > 0;) {
+      const Instruction& instruction =
+          index == block.instructions.size() ? block.terminator : block.instructions[index];
+      visit(instruction, index);
+      if (instruction.result.valid()) Remove(instruction.result);
+      for (const ValueId arg : instruction.args) Add(arg);
+    }
+  }
+
+  const std::vector<ValueId>& live() const { return live_; }
+  bool IsLive(ValueId value) const { return index_[value] != kAbsent; }
+
+ private:
+  static constexpr uint32_t kAbsent = UINT32_MAX;
+
+  void Add(ValueId value) {
+    if (!movable_[value] || IsLive(value)) return;
+    index_[value] = live_.size();
+    live_.push_back(value);
+  }
+
+  void Remove(ValueId value) {
+    if (!IsLive(value)) return;
+    index_[live_.back()] = index_[value];
+    live_[index_[value]] = live_.back();
+    live_.pop_back();
+    index_[value] = kAbsent;
+  }
+
+  const ir::IdVector<ValueId, bool>& movable_;
+  const analysis::Liveness& liveness_;
+  ir::IdVector<ValueId, uint32_t> index_;
+  std::vector<ValueId> live_;
+};
+
+// The blocks are in reverse postorder.
+class Rooter {
+ public:
+  Rooter(ir::Function& function, FunctionContext& context)
+      : function_(function),
+        context_(context),
+        graph_(context.analyses.graph()),
+        loops_(context.analyses.loops()),
+        movable_(MovableValues(function)),
+        liveness_(function, graph_, [&](ValueId value) -> bool { return movable_[value]; }),
+        walk_(movable_, liveness_),
+        frames_(function.blocks.size()),
+        arrivals_(function.blocks.size()),
+        at_entry_(function.blocks.size()),
+        now_(function.values.size(), 0),
+        slots_(function.values.size(), 0) {}
+
+  void Run() {
+    FindFrames();
+    Survey();
+    for (const BlockId id : function_.blocks.ids()) Rewrite(id);
+    for (const BlockId id : function_.blocks.ids()) {
+      for (const Arrival& arrival : arrivals_[id]) Reconcile(arrival, id);
+    }
+  }
+
+ private:
+  struct Frame {
+    size_t index;  // Of the safepoint in its block.
+    ir::ValueList live;
+  };
+  // The state on an edge, in the order of the target's live values.
+  struct Arrival {
+    BlockId from;
+    size_t edge;
+    Rarity rarity;
+    std::vector<Whereabouts> state;
+  };
+
+  void FindFrames() {
+    // References that live across calls take the low slots, so that deep frames are small.
+    enum : uint8_t { kNever, kOnlyAtChecks, kAtCalls };
+    ir::IdVector<ValueId, uint8_t> saved(function_.values.size(), kNever);
+    calls_.assign(function_.blocks.size(), false);
+    for (const BlockId id : function_.blocks.ids()) {
+      walk_.Run(function_.blocks[id], [&](const Instruction& instruction, size_t index) {
+        if (!IsSafepoint(context_.module, function_, instruction)) return;
+        const bool is_call = instruction.op != Op::kHeapCollect;
+        if (is_call) calls_[id] = true;
+        Frame& frame = frames_[id].emplace_back(Frame{index});
+        for (const ValueId value : walk_.live()) {
+          if (value == instruction.result) continue;
+          frame.live.push_back(value);
+          saved[value] = std::max<uint8_t>(saved[value], is_call ? kAtCalls : kOnlyAtChecks);
+        }
+        std::ranges::sort(frame.live);
+      });
+    }
+    const uint32_t count = AssignSlots(0, [&](ValueId value) { return saved[value] == kAtCalls; });
+    AssignSlots(count, [&](ValueId value) { return saved[value] == kOnlyAtChecks; });
+  }
+
+  // Colors live ranges in the order of their definitions, which in SSA form needs the fewest slots.
+  // Gives the end of the slots.
+  uint32_t AssignSlots(uint32_t first, absl::FunctionRef<bool(ValueId)> wants_slot) {
+    uint32_t end = first;
+    std::vector<BlockId> taken_in;  // By slot.
+    for (const BlockId id : function_.blocks.ids()) {
+      const ir::Block& block = function_.blocks[id];
+      // Backward: each value's last use, and then its definition.
+      std::vector<std::pair<ValueId, bool>> events;
+      walk_.Run(block, [&](const Instruction& instruction, size_t) {
+        if (instruction.result.valid() && wants_slot(instruction.result)) {
+          events.emplace_back(instruction.result, true);
+        }
+        for (const ValueId arg : instruction.args) {
+          if (wants_slot(arg) && !walk_.IsLive(arg)) events.emplace_back(arg, false);
+        }
+      });
+      for (const ValueId param : block.params) {
+        if (wants_slot(param)) events.emplace_back(param, true);
+      }
+      if (events.empty()) continue;
+      taken_in.resize(end);
+      for (const ValueId value : liveness_.LiveIn(id)) {
+        if (wants_slot(value)) taken_in[slots_[value]] = id;
+      }
+      std::priority_queue<uint32_t, std::vector<uint32_t>, std::greater<>> freed;
+      uint32_t next = first;
+      for (; !events.empty(); events.pop_back()) {
+        const auto [value, is_definition] = events.back();
+        if (!is_definition) {
+          if (std::exchange(taken_in[slots_[value]], {}) == id && slots_[value] < next) {
+            freed.push(slots_[value]);
+          }
+          continue;
+        }
+        if (freed.empty()) {
+          while (next < end && taken_in[next] == id) ++next;
+          freed.push(next++);
+          taken_in.resize(end = std::max(end, next));
+        }
+        slots_[value] = freed.top();
+        freed.pop();
+        taken_in[slots_[value]] = id;
+      }
+    }
+    return end;
+  }
+
+  // Gathers what the choices at joins depend on.
+  void Survey() {
+    const auto& loops = loops_.loops();
+    loop_calls_.assign(loops.size(), false);
+    leads_to_call_ = calls_;
+    for (size_t index = function_.blocks.size(); index-- > 0;) {
+      const BlockId id(index);
+      const uint32_t loop = loops_.LoopOf(index);
+      for (const uint32_t next : graph_.Successors(index)) {
+        if (next <= index || leads_to_call_[BlockId(next)]) leads_to_call_[id] = true;
+      }
+      if (loop == analysis::kNoLoop) continue;
+      if (calls_[id]) loop_calls_[loop] = true;
+      ir::ForEachUse(function_.blocks[id], [&](ValueId value) {
+        if (movable_[value]) uses_in_loops_.emplace_back(value, loop);
+      });
+    }
+    std::ranges::sort(uses_in_loops_);
+    for (size_t loop = loops.size(); loop-- > 0;) {
+      if (loop_calls_[loop] && loops[loop].parent != analysis::kNoLoop) {
+        loop_calls_[loops[loop].parent] = true;
+      }
+    }
+  }
+
+  bool IsUsedIn(uint32_t loop, ValueId value) const {
+    const auto use = std::ranges::lower_bound(uses_in_loops_, std::pair(value, loop));
+    return use != uses_in_loops_.end() && *use < std::pair(value, loops_.loops()[loop].end);
+  }
+
+  // Any choice is correct, as Reconcile() mends each edge. This one leaves the hot edges alone, and
+  // moves spills and reloads out of loops.
+  std::vector<Whereabouts> ChooseAtEntry(BlockId id, Rarity rarity) const {
+    const absl::Span<const ValueId> live = liveness_.LiveIn(id);
+    const uint32_t loop = loops_.IsHeader(id.index) ? loops_.LoopOf(id.index) : analysis::kNoLoop;
+    std::vector<Whereabouts> chosen(live.size(), kInRegister | kInSlot);
+    for (const Arrival& arrival : arrivals_[id]) {
+      if (arrival.rarity > rarity) continue;
+      for (size_t index = 0; index < live.size(); ++index) chosen[index] &= arrival.state[index];
+    }
+    for (size_t index = 0; index < live.size(); ++index) {
+      if (chosen[index] == 0) chosen[index] = leads_to_call_[id] ? kInSlot : kInRegister;
+      if (loop == analysis::kNoLoop) continue;
+      if (loop_calls_[loop]) {
+        chosen[index] = kInSlot;
+      } else if (IsUsedIn(loop, live[index])) {
+        chosen[index] |= kInRegister;
+      } else if ((chosen[index] & kInSlot) != 0) {
+        chosen[index] = kInSlot;
+      }
+    }
+    return chosen;
+  }
+
+  // Brings a value to where it is wanted, and appends what that takes.
+  void Provide(ValueId value, Whereabouts& has, Whereabouts wanted, ir::Position position,
+               std::vector<Instruction>& code) {
+    const Whereabouts missing = wanted & ~has;
+    if (missing == 0) return;
+    code.push_back({missing == kInSlot ? Op::kRootSpill : Op::kRootReload,
+                    {},
+                    {value},
+                    {slots_[value]},
+                    position});
+    context_.changes.Add(missing == kInSlot ? "spills" : "reloads");
+    has |= wanted;
+  }
+
+  void Rewrite(BlockId id) {
+    ir::Block& block = function_.blocks[id];
+    Rarity rarity = id == ir::kEntryBlock ? Rarity::kUsual : Rarity::kCollecting;
+    for (const Arrival& arrival : arrivals_[id]) rarity = std::min(rarity, arrival.rarity);
+    at_entry_[id] = ChooseAtEntry(id, rarity);
+    const absl::Span<const ValueId> live = liveness_.LiveIn(id);
+    for (size_t index = 0; index < live.size(); ++index) now_[live[index]] = at_entry_[id][index];
+    for (const ValueId param : block.params) now_[param] = kInRegister;
+
+    std::vector<Instruction> code;
+    std::vector<Frame>& frames = frames_[id];
+    size_t index = 0;
+    ir::ForEachInstruction(block, [&](Instruction& instruction) {
+      const auto load = [&](ValueId value) {
+        if (movable_[value]) Provide(value, now_[value], kInRegister, instruction.position, code);
+      };
+      std::ranges::for_each(instruction.args, load);
+      if (&instruction == &block.terminator) ir::ForEachTerminatorUse(block.terminator, load);
+      if (!frames.empty() && frames.back().index == index) {
+        for (const ValueId value : frames.back().live) {
+          Provide(value, now_[value], kInSlot, instruction.position, code);
+          now_[value] = kInSlot;
+        }
+        if (!frames.back().live.empty()) {
+          code.push_back({Op::kRootFrame, {}, frames.back().live, {}, instruction.position});
+        }
+        frames.pop_back();
+      }
+      if (instruction.result.valid()) now_[instruction.result] = kInRegister;
+      if (instruction.op == Op::kHeapCollect) rarity = Rarity::kCollecting;
+      if (&instruction != &block.terminator) code.push_back(std::move(instruction));
+      ++index;
+    });
+    block.instructions = std::move(code);
+
+    const ir::Terminator& terminator = block.terminator;
+    for (size_t edge = 0; edge < terminator.edges.size(); ++edge) {
+      const BlockId target = terminator.edges[edge].target;
+      // The second edge of all but a switch is for an exception, an overflow or a full heap.
+      const bool is_usual = edge == 0 || terminator.op == Op::kSwitch;
+      Arrival arrival{id, edge, is_usual ? rarity : std::max(rarity, Rarity::kExceptional)};
+      for (const ValueId value : liveness_.LiveIn(target)) arrival.state.push_back(now_[value]);
+      arrivals_[target].push_back(std::move(arrival));
+    }
+  }
+
+  void Reconcile(const Arrival& arrival, BlockId target) {
+    const ir::Terminator& terminator = function_.blocks[arrival.from].terminator;
+    const absl::Span<const ValueId> live = liveness_.LiveIn(target);
+    std::vector<Instruction> code;
+    for (size_t index = 0; index < live.size(); ++index) {
+      Whereabouts has = arrival.state[index];
+      Provide(live[index], has, at_entry_[target][index], terminator.position, code);
+    }
+    if (code.empty()) return;
+    const BlockId place = terminator.op == Op::kJump
+                              ? arrival.from
+                              : ir::SplitEdge(function_, arrival.from, arrival.edge);
+    std::vector<Instruction>& instructions = function_.blocks[place].instructions;
+    instructions.insert(instructions.end(), code.begin(), code.end());
+  }
+
+  ir::Function& function_;
+  FunctionContext& context_;
+  const ir::Graph& graph_;
+  const analysis::LoopForest& loops_;
+  const ir::IdVector<ValueId, bool> movable_;
+  const analysis::Liveness liveness_;
+  BackwardWalk walk_;
+  ir::IdVector<BlockId, std::vector<Frame>> frames_;  // Last to first.
+  ir::IdVector<BlockId, std::vector<Arrival>> arrivals_;
+  ir::IdVector<BlockId, std::vector<Whereabouts>> at_entry_;
+  ir::IdVector<ValueId, Whereabouts> now_;
+  ir::IdVector<ValueId, uint32_t> slots_;
+  // "Calls" are the safepoints on hot paths: all but the collector's own.
+  ir::IdVector<BlockId, bool> calls_, leads_to_call_;
+  std::vector<bool> loop_calls_;
+  std::vector<std::pair<ValueId, uint32_t>> uses_in_loops_;
+};
+
+}  // namespace
+
+absl::Status GcRoots(ir::Function& function, FunctionContext& context) {
+  // The arguments of a call's edges are used after the call, so they need a place for reloads.
+  for (const BlockId id : function.blocks.ids()) {
+    if (!ir::IsCall(function.blocks[id].terminator.op)) continue;
+    for (size_t edge = 0; edge < function.blocks[id].terminator.edges.size(); ++edge) {
+      if (!function.blocks[id].terminator.edges[edge].args.empty()) {
+        ir::SplitEdge(function, id, edge);
+      }
+    }
+  }
+  ir::Compact(function);
+  context.analyses.Invalidate();
+  Rooter(function, context).Run();
+  ir::Compact(function);
+  return absl::OkStatus();
+}
+
+}  // namespace ingot::passes

@@ -1,0 +1,296 @@
+// `insert-heap-checks` places few tests of the heap's limit, so that each covers many allocations.
+//
+// It works on one graph of all blocks, in which a call leads to its callee's entry and nothing
+// leads to where a call returns. What a block needs is the most that any path from it allocates
+// before the next check. Checks stand where that is not zero and control arrives from the unknown
+// (an escaping entry, a return), on every cycle that allocates, and where a need would pass the
+// budget. A check is
+//
+//   b(%x):  heap.check(words) -> rest, slow
+//   slow:   heap.collect(words); jump rest
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "pipeline/analysis/loops.h"
+#include "pipeline/ir/edit.h"
+#include "pipeline/ir/graph.h"
+#include "pipeline/ir/semantics.h"
+#include "pipeline/ir/status_macros.h"
+#include "pipeline/passes/passes.h"
+
+namespace ingot::passes {
+namespace {
+
+using ir::BlockId;
+using ir::FunctionId;
+using ir::Op;
+
+// Allocations of variable size check for themselves.
+uint64_t WordsOf(const ir::Function& function, const ir::Instruction& instruction) {
+  if (instruction.op != Op::kObjNew) return 0;
+  uint64_t bytes = 0;
+  for (const ir::ValueId field : instruction.args) bytes += ir::ByteWidth(function.TypeOf(field));
+  return 1 + std::max<uint64_t>((bytes + 7) / 8, 1);
+}
+
+// No block may need more than the budget by itself, unless one object does.
+void SplitLargeBlocks(ir::Function& function, uint64_t budget) {
+  for (const BlockId id : function.blocks.ids()) {
+    uint64_t words = 0;
+    for (size_t index = function.blocks[id].instructions.size(); index-- > 0;) {
+      const uint64_t more = WordsOf(function, function.blocks[id].instructions[index]);
+      if (more > 0 && words > 0 && words + more > budget) {
+        ir::SplitBlock(function, id, index + 1);
+        words = 0;
+      }
+      words += more;
+    }
+  }
+}
+
+// A check where a call returns should not burden other paths into the same block.
+void IsolateReturns(ir::Function& function) {
+  ir::IdVector<BlockId, bool> has_other_edge(function.blocks.size(), false);
+  for (const ir::Block& block : function.blocks) {
+    if (ir::IsCall(block.terminator.op)) continue;
+    for (const ir::Edge& edge : block.terminator.edges) has_other_edge[edge.target] = true;
+  }
+  for (const BlockId id : function.blocks.ids()) {
+    const ir::Terminator& call = function.blocks[id].terminator;
+    if (ir::IsCall(call.op) && !call.edges.empty() && has_other_edge[call.edges[0].target]) {
+      ir::SplitEdge(function, id, 0);
+    }
+  }
+}
+
+class Placement {
+ public:
+  struct Node {
+    uint64_t own_words = 0, own_instructions = 0;
+    uint64_t words = 0, instructions = 0;  // From here to the next checks, at most.
+    bool is_return = false;
+    bool is_escaping_entry = false;
+    bool has_check = false;
+  };
+
+  Placement(const ir::Module& module, uint64_t budget, bool polls)
+      : module_(module), budget_(budget), polls_(polls), first_(module.functions.size()) {
+    for (const FunctionId id : module.functions.ids()) {
+      first_[id] = nodes_.size();
+      nodes_.resize(nodes_.size() + module.functions[id].blocks.size());
+    }
+    Connect();
+    CutCycles();
+    Measure();
+  }
+
+  const Node& At(FunctionId function, BlockId block) const {
+    return nodes_[first_[function] + block.index];
+  }
+
+ private:
+  void Connect() {
+    const auto escapes = ir::EscapingFunctions(module_);
+    for (const FunctionId id : module_.functions.ids()) {
+      const ir::Function& function = module_.functions[id];
+      if (!function.blocks.empty()) nodes_[first_[id]].is_escaping_entry = escapes[id];
+      for (const BlockId block : function.blocks.ids()) {
+        const uint32_t node = first_[id] + block.index;
+        ir::ForEachInstruction(function.blocks[block], [&](const ir::Instruction& instruction) {
+          nodes_[node].own_words += WordsOf(function, instruction);
+          ++nodes_[node].own_instructions;
+        });
+        const ir::Terminator& terminator = function.blocks[block].terminator;
+        if ((terminator.op == Op::kCall || terminator.op == Op::kTailCall) &&
+            !module_.functions[terminator.function()].blocks.empty()) {
+          arcs_.emplace_back(node, first_[terminator.function()]);
+        }
+        for (const ir::Edge& edge : terminator.edges) {
+          const uint32_t target = first_[id] + edge.target.index;
+          if (ir::IsCall(terminator.op)) nodes_[target].is_return = true;
+          (ir::IsCall(terminator.op) ? returns_ : arcs_).emplace_back(node, target);
+        }
+      }
+    }
+  }
+
+  // The nodes at which paths start, in an order that does not depend on that of the declarations:
+  // as a walk from the entry function meets them, and after those, by the sizes of their functions.
+  std::vector<uint32_t> Starts() const {
+    std::vector<FunctionId> functions;
+    for (const FunctionId id : module_.functions.ids()) {
+      if (!module_.functions[id].blocks.empty()) functions.push_back(id);
+    }
+    std::ranges::sort(functions, {}, [&](FunctionId id) {
+      const ir::Function& function = module_.functions[id];
+      return std::tuple(id != module_.entry, !nodes_[first_[id]].is_escaping_entry,
+                        function.blocks.size(), function.values.size(), id);
+    });
+    const uint32_t root = nodes_.size();
+    std::vector<ir::Graph::Arc> arcs = arcs_;
+    arcs.insert(arcs.end(), returns_.begin(), returns_.end());
+    for (const FunctionId id : functions) arcs.emplace_back(root, first_[id]);
+    std::vector<uint32_t> order = ir::DepthFirstWalk(ir::Graph(root + 1, arcs), root).preorder;
+    std::erase_if(order, [&](uint32_t node) {
+      return node == root || !(nodes_[node].is_return || std::ranges::binary_search(first_, node));
+    });
+    return order;
+  }
+
+  // Every cycle holds the header of a loop, so checks at headers suffice. Going from inner loops to
+  // outer ones, a loop needs one if it holds an allocation that some cycle reaches unchecked.
+  void CutCycles() {
+    const uint32_t root = nodes_.size();
+    std::vector<ir::Graph::Arc> arcs;
+    // A return that can reach an allocation gets a check anyway, so no cycle through it counts.
+    for (const ir::Graph::Arc& arc : arcs_) {
+      if (polls_ || !StartsUnknown(arc.second)) arcs.push_back(arc);
+    }
+    for (const uint32_t start : Starts()) arcs.emplace_back(root, start);
+    if (polls_) CutCallingLoops();
+    const analysis::LoopForest forest(ir::Graph(root + 1, arcs), root);
+    const auto& loops = forest.loops();
+    std::vector<uint32_t> allocating(loops.size(), 0), last_allocating(loops.size());
+    for (uint32_t node = 0; node < root; ++node) {
+      const uint32_t loop = forest.LoopOf(node);
+      if (loop == analysis::kNoLoop || nodes_[node].own_words == 0) continue;
+      ++allocating[loop];
+      last_allocating[loop] = node;
+    }
+    for (size_t loop = loops.size(); loop-- > 0;) {
+      // A lone allocating block meets all the cycles that matter, and may be on a rare path.
+      const bool is_lone = allocating[loop] == 1 && !polls_;
+      if (polls_ || allocating[loop] > 0) {
+        nodes_[is_lone ? last_allocating[loop] : loops[loop].header].has_check = true;
+      }
+      // Only an irreducible loop can be entered, and its allocations reached, past its header.
+      if (loops[loop].irreducible && !is_lone && allocating[loop] > 0 &&
+          loops[loop].parent != analysis::kNoLoop) {
+        allocating[loops[loop].parent] += 2;
+      }
+    }
+  }
+
+  // A loop that holds a call has no cycle in the graph, yet must poll even if it never allocates.
+  void CutCallingLoops() {
+    for (const FunctionId id : module_.functions.ids()) {
+      const ir::Function& function = module_.functions[id];
+      if (function.blocks.empty()) continue;
+      if (nodes_[first_[id]].is_escaping_entry) nodes_[first_[id]].has_check = true;
+      const analysis::LoopForest forest(ir::ControlFlowGraph(function), ir::kEntryBlock.index);
+      for (const auto& loop : forest.loops()) nodes_[first_[id] + loop.header].has_check = true;
+    }
+  }
+
+  bool StartsUnknown(uint32_t node) const {
+    return nodes_[node].is_return || nodes_[node].is_escaping_entry;
+  }
+
+  // With the checks taken out, the cycles that remain allocate nothing: the members of each have
+  // one need, and the components can be taken from the last to the first.
+  void Measure() {
+    std::erase_if(arcs_, [&](const ir::Graph::Arc& arc) {
+      return nodes_[arc.second].has_check || StartsUnknown(arc.second);
+    });
+    const ir::Graph graph(nodes_.size(), arcs_);
+    const ir::Components components(graph);
+    for (auto first = components.nodes.begin(); first != components.nodes.end();) {
+      const uint32_t component = components.of[*first];
+      const auto last = std::find_if(first, components.nodes.end(), [&](uint32_t node) {
+        return components.of[node] != component;
+      });
+      uint64_t words = 0, instructions = 0;
+      for (auto member = first; member != last; ++member) {
+        const Node& node = nodes_[*member];
+        words = std::max(words, node.own_words);
+        instructions = std::max(instructions, node.own_instructions);
+        for (const uint32_t successor : graph.Successors(*member)) {
+          Node& next = nodes_[successor];
+          if (components.of[successor] == component) continue;
+          // It is decided for this arc alone, so that the order of the components does not matter.
+          if (node.own_words > 0 && next.words > 0 && node.own_words + next.words > budget_) {
+            next.has_check = true;
+            continue;
+          }
+          words = std::max(words, node.own_words + next.words);
+          instructions = std::max(instructions, node.own_instructions + next.instructions);
+        }
+      }
+      for (; first != last; ++first) {
+        Node& node = nodes_[*first];
+        node.words = words;
+        node.instructions = instructions;
+        if (words > 0 && StartsUnknown(*first)) node.has_check = true;
+      }
+    }
+  }
+
+  const ir::Module& module_;
+  const uint64_t budget_;
+  const bool polls_;
+  ir::IdVector<FunctionId, uint32_t> first_;  // The node of each function's entry.
+  std::vector<Node> nodes_;
+  std::vector<ir::Graph::Arc> arcs_, returns_;
+};
+
+std::string TableOf(const ir::Function& function, FunctionId id, const Placement& placement) {
+  std::string table;
+  for (const BlockId block : function.blocks.ids()) {
+    const Placement::Node& node = placement.At(id, block);
+    if (block != ir::kEntryBlock && !node.is_return && !node.has_check) continue;
+    const std::string& label = function.blocks[block].name;
+    const std::string name =
+        block == ir::kEntryBlock
+            ? function.name
+            : absl::StrFormat("%s.%s", function.name,
+                              label.empty() ? std::to_string(block.index) : label);
+    const char* kind = node.is_return           ? "continuation"
+                       : node.is_escaping_entry ? "escaping"
+                       : node.has_check         ? "known with a check"
+                                                : "known";
+    absl::StrAppendFormat(&table, "%-40s %-18s %6d words %6d instructions\n", name, kind,
+                          node.words, node.instructions);
+  }
+  return table;
+}
+
+void InsertCheck(ir::Function& function, BlockId block, uint32_t words) {
+  const BlockId rest = ir::SplitBlock(function, block, 0);
+  ir::Terminator& check = function.blocks[block].terminator;
+  if (!function.blocks[rest].instructions.empty()) {
+    check.position = function.blocks[rest].instructions[0].position;
+  }
+  ir::Block slow{.instructions = {{Op::kHeapCollect, {}, {}, {words}, check.position}},
+                 .terminator = check};
+  check.op = Op::kHeapCheck;
+  check.immediates = {words};
+  check.edges.push_back({BlockId(function.blocks.size())});
+  function.blocks.Add(std::move(slow));
+}
+
+}  // namespace
+
+absl::Status InsertHeapChecks(ir::Module& module, ModuleContext& context) {
+  const uint64_t budget = context.options().Number("max-words");
+  INGOT_RETURN_IF_ERROR(context.ForEachFunction([&](ir::Function& function, FunctionContext&) {
+    SplitLargeBlocks(function, budget);
+    IsolateReturns(function);
+    ir::Compact(function);
+    return absl::OkStatus();
+  }));
+  const Placement placement(module, budget,
+                            context.options().Flag("poll") || module.handles_signals);
+  return context.ForEachFunction([&](ir::Function& function, FunctionContext& local) {
+    if (local.options.Flag("table")) local.text = TableOf(function, local.id, placement);
+    for (const BlockId block : function.blocks.ids()) {
+      const Placement::Node& node = placement.At(local.id, block);
+      if (!node.has_check) continue;
+      InsertCheck(function, block, node.words);
+      local.changes.Add("checks");
+    }
+    return absl::OkStatus();
+  });
+}
+
+}  // namespace ingot::passes
