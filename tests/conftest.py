@@ -111,8 +111,8 @@ class Daemon:
 
     def workers(self):
         """The process ids of the daemon's workers."""
-        tasks = pathlib.Path(f"/proc/{self.process.pid}/task")
-        return [int(pid) for path in tasks.glob("*/children") for pid in path.read_text().split()]
+        listing = subprocess.run(["pgrep", "-P", str(self.process.pid)], capture_output=True)
+        return [int(pid) for pid in listing.stdout.split()]
 
     def stop(self):
         """Drains the daemon, and returns its exit status."""

@@ -1,0 +1,36 @@
+# What a program needs to talk to a daemon.
+ingot_library(ingot_client
+  SOURCES client.cc server_set.cc
+  DEPS ingot_cache ingot_compiler_grpc ingot_service_common absl::random_random)
+
+# What the commands share.
+ingot_library(ingot_command_line
+  SOURCES
+    command.cc
+    compile_session.cc
+    host.cc
+    input_loader.cc
+    linker.cc
+    local_compiler.cc
+    process.cc
+    progress_line.cc
+    reports.cc
+    service_flags.cc
+  DEPS ingot_client ingot_flags ingot_service)
+
+add_executable(ingot
+  build_command.cc
+  compile_command.cc
+  info_command.cc
+  main.cc
+  opt_command.cc
+  run_command.cc)
+set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ingot PRIVATE ingot_command_line)
+# Start-up bounds a cache hit, so there is as little to load and relocate as possible.
+target_link_options(ingot PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections
+                    -Wl,-z,pack-relative-relocs)
+add_dependencies(ingot ingot-worker ingot_main ingot_runtime ingot_sml)
+
+# The C files of `ingot build` find <ingot/runtime.h> in the same place as when it is installed.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)

@@ -1,0 +1,16 @@
+// The subcommands of `ingot`. Each is defined in NAME_command.cc.
+#pragma once
+
+#include <memory>
+
+#include "service/client/command.h"
+
+namespace ingot::client {
+
+std::unique_ptr<Command> MakeBuildCommand();
+std::unique_ptr<Command> MakeCompileCommand();
+std::unique_ptr<Command> MakeInfoCommand();
+std::unique_ptr<Command> MakeOptCommand();
+std::unique_ptr<Command> MakeRunCommand();
+
+}  // namespace ingot::client

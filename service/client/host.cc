@@ -1,0 +1,23 @@
+#include "service/client/host.h"
+
+#include "codegen/target.h"
+#include "codegen/worker_pool.h"
+#include "pipeline/ir/status_macros.h"
+#include "service/cache/files.h"
+
+namespace ingot::client {
+
+bool IsHostTriple(absl::string_view triple) {
+  const absl::StatusOr<codegen::Target> target = codegen::ResolveTarget(triple, "");
+  return target.ok() && target->triple == codegen::HostTriple();
+}
+
+absl::StatusOr<std::string> NativeCpu() {
+  INGOT_ASSIGN_OR_RETURN(const auto workers,
+                         codegen::WorkerPool::Create({ProgramFolder() + "/ingot-worker"}));
+  INGOT_ASSIGN_OR_RETURN(codegen::JobResult result,
+                         workers->Run(codegen::JobKind::kHostCpu, "", "", [] { return false; }));
+  return std::move(result.output);
+}
+
+}  // namespace ingot::client

@@ -1,0 +1,121 @@
+#include "service/client/linker.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include "absl/algorithm/container.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "codegen/target.h"
+#include "ingot/v1/compiler.pb.h"
+#include "pipeline/ir/status_macros.h"
+#include "service/cache/files.h"
+#include "service/client/command.h"
+#include "service/client/host.h"
+#include "service/client/process.h"
+#include "service/client/progress_line.h"
+#include "service/server/failure.h"
+
+namespace ingot::client {
+namespace {
+
+constexpr absl::string_view kNativeExtensions[] = {".c", ".s", ".S", ".o", ".a", ".so"};
+// Each uses only those after it.
+constexpr const char* kRuntimeArchives[] = {"libingot_main.a", "libingot_sml.a",
+                                            "libingot_runtime.a"};
+
+// The Debian package that has the C compiler driver for `triple`.
+std::string DriverPackage(const std::string& triple) {
+  const auto targets = codegen::AllTargets();
+  const auto target = std::ranges::find(targets, triple, &codegen::TargetInfo::triple);
+  return IsHostTriple(triple) ? "gcc" : std::string(target->c_compiler_package);
+}
+
+}  // namespace
+
+void Linker::Declare(Flags& flags) {
+  flags.Group("Linking");
+  flags.Option("-l", "LIBRARY", libraries_, "Link this library too");
+  flags.Option("-L", "DIR", library_folders_, "Look for libraries here too");
+  flags.Switch("--static", static_, "Link no shared library");
+  flags.Option("--cc", "PROGRAM", driver_, "The C compiler driver (default cc, or TRIPLE-gcc)");
+  flags.Option("--link-opt,--cc-opt", "'FLAGS'", driver_options_, "Its flags, split at spaces");
+  flags.Group("Options");
+}
+
+void Linker::RewriteArguments(std::vector<std::string>& arguments) {
+  for (std::string& argument : arguments) {
+    if (argument == "-link-opt" || argument == "-cc-opt" || argument == "-static") {
+      argument.insert(0, "-");
+    }
+  }
+}
+
+absl::StatusOr<std::vector<std::string>> Linker::TakeNativeInputs(
+    const std::vector<std::string>& paths) {
+  std::vector<std::string> programs;
+  for (const std::string& path : paths) {
+    if (!absl::c_linear_search(kNativeExtensions, Extension(path)) &&
+        !absl::StrContains(FileName(path), ".so.")) {
+      programs.push_back(path);
+    } else if (access(path.c_str(), R_OK) != 0) {
+      return RequestError(path, absl::StrCat("cannot read the file: ", strerror(errno)));
+    } else {
+      // The driver would take "-x.c" for a flag, and "@x.c" for a response file.
+      native_inputs_.push_back(path[0] == '-' || path[0] == '@' ? "./" + path : path);
+    }
+  }
+  return programs;
+}
+
+absl::StatusOr<std::string> Linker::Link(const v1::CompileResponse& response,
+                                         const std::string& triple) const {
+  const std::string prefix = ProgramFolder() + "/..";
+  const std::string runtime = absl::StrCat(prefix, "/lib/ingot/", triple, "/");
+  if (access(runtime.c_str(), R_OK) != 0) {
+    return absl::FailedPreconditionError("the runtime is missing from " + runtime);
+  }
+  INGOT_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
+  const std::string executable = folder.path() + "/program";
+  const std::string driver = !driver_.empty()       ? driver_
+                             : IsHostTriple(triple) ? "cc"
+                                                    : triple + "-gcc";
+  std::vector<std::string> arguments = {driver, "-o", executable, "-O2",
+                                        "-I" + prefix + "/include"};
+  if (static_) arguments.push_back("-static");
+  for (const v1::Artifact& artifact : response.artifacts()) {
+    if (artifact.kind() != v1::ARTIFACT_KIND_OUTPUT || artifact.target() != triple) continue;
+    arguments.push_back(absl::StrCat(folder.path(), "/", artifact.input(), ".o"));
+    INGOT_RETURN_IF_ERROR(WriteFileAtomically(arguments.back(), artifact.content()));
+  }
+  arguments.insert(arguments.end(), native_inputs_.begin(), native_inputs_.end());
+  for (const std::string& list : driver_options_) {
+    for (absl::string_view word : absl::StrSplit(list, ' ', absl::SkipEmpty())) {
+      arguments.emplace_back(word);
+    }
+  }
+  for (const std::string& path : library_folders_) arguments.push_back("-L" + path);
+  for (const std::string& name : libraries_) arguments.push_back("-l" + name);
+  for (const char* archive : kRuntimeArchives) arguments.push_back(runtime + archive);
+  arguments.insert(arguments.end(), {"-L" + runtime, "-Wl,--as-needed", "-lgmp", "-lm"});
+
+  const absl::StatusOr<ProgramResult> result = [&] {
+    const ProgressLine progress("linking");
+    return RunProgram(arguments);
+  }();
+  if (absl::IsNotFound(result.status()) && driver_.empty()) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("linking for ", triple, " needs ", driver,
+                     ", which is not on PATH; install the Debian package ", DriverPackage(triple)));
+  }
+  INGOT_RETURN_IF_ERROR(result.status());
+  std::fwrite(result->output.data(), 1, result->output.size(), stderr);
+  if (result->exit_status != 0) return absl::InvalidArgumentError("linking failed");
+  return ReadFile(executable);
+}
+
+}  // namespace ingot::client

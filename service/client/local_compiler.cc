@@ -1,0 +1,60 @@
+#include "service/client/local_compiler.h"
+
+#include <future>
+
+#include "pipeline/ir/status_macros.h"
+#include "service/cache/disk_tier.h"
+#include "service/server/resources.h"
+#include "service/server/service.h"
+
+namespace ingot::client {
+namespace {
+
+using server::CompileService;
+using Result = absl::StatusOr<v1::CompileResponse>;
+
+class LocalCompiler final : public Compiler {
+ public:
+  explicit LocalCompiler(std::unique_ptr<CompileService> service) : service_(std::move(service)) {}
+
+  Result Compile(v1::CompileRequest request, const ProgressCallback& progress) override {
+    const bool needs_workers = request.options().emit() != v1::EMIT_IR_TEXT &&
+                               request.options().emit() != v1::EMIT_IR_PROTOBUF;
+    const auto result = std::make_shared<std::promise<Result>>();
+    std::future<Result> future = result->get_future();
+    const auto call = std::make_shared<CompileService::Call>(
+        [result](Result value) { result->set_value(std::move(value)); },
+        [&](const v1::Progress& step) {
+          // It is a miss, so LLVM can load while the passes run.
+          if (needs_workers && step.stage() == "queued") service_->WarmWorkers();
+          if (progress) progress(step);
+        });
+    service_->Submit(call, {}, std::make_shared<v1::CompileRequest>(std::move(request)));
+    return future.get();
+  }
+
+  absl::StatusOr<v1::GetInfoResponse> GetInfo() override { return service_->Info(); }
+
+ private:
+  const std::unique_ptr<CompileService> service_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Compiler>> MakeLocalCompiler(const LocalOptions& options) {
+  std::vector<std::unique_ptr<cache::Tier>> tiers;
+  if (!options.cache_dir.empty() && options.cache_bytes > 0) {
+    tiers.push_back(cache::MakeDiskTier({options.cache_dir, options.cache_bytes}));
+  }
+  // The machine is the user's own, and so is the patience.
+  const server::ServiceOptions service_options{
+      .threads = options.threads,
+      .compile_timeout = options.timeout,
+      .workers = {.memory_bytes = server::AvailableMemory(), .timeout = absl::InfiniteDuration()},
+  };
+  INGOT_ASSIGN_OR_RETURN(auto service,
+                         CompileService::Create(service_options, std::move(tiers), nullptr));
+  return std::make_unique<LocalCompiler>(std::move(service));
+}
+
+}  // namespace ingot::client

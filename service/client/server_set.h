@@ -1,0 +1,71 @@
+// Chooses a server for each call, and retries the call when that is worth it.
+#pragma once
+
+#include <grpcpp/client_context.h>
+#include <grpcpp/security/credentials.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/synchronization/mutex.h"
+#include "ingot/v1/compiler.grpc.pb.h"
+#include "service/client/client.h"
+#include "service/server/address.h"
+
+namespace ingot::client {
+
+// Keeps the Failure that the server attached.
+absl::Status FromGrpcStatus(const grpc::Status& status);
+
+// Thread-safe.
+class ServerSet {
+ public:
+  struct Attempt {
+    v1::Compiler::Stub& stub;
+    // Has the deadline and the metadata already.
+    grpc::ClientContext& context;
+    // Compression does not pay.
+    bool loopback;
+  };
+
+  static absl::StatusOr<std::unique_ptr<ServerSet>> Create(RemoteOptions options);
+
+  // Runs `call` until it ends with something other than an unreachable or busy server. Every
+  // client orders the servers alike for the same `affinity` (rendezvous hashing), and adding or
+  // losing a server moves only its own share of the keys.
+  absl::Status Call(absl::string_view affinity, absl::FunctionRef<absl::Status(Attempt)> call);
+
+ private:
+  struct Server {
+    Address address;
+    // The host as the user wrote it, for TLS.
+    std::string name;
+    bool expand = false;
+  };
+  struct Connection {
+    // Null after a failure: a new channel has no backoff, and a load balancer picks afresh for it.
+    std::shared_ptr<v1::Compiler::Stub> stub;
+    absl::Time failed_at = absl::InfinitePast();
+  };
+
+  explicit ServerSet(RemoteOptions options) : options_(std::move(options)) {}
+
+  std::vector<Server> Candidates(absl::string_view affinity, bool resolve_again);
+  absl::Status CallOne(const Server& server, absl::Time deadline,
+                       absl::FunctionRef<absl::Status(Attempt)> call);
+  std::shared_ptr<v1::Compiler::Stub> StubFor(const Server& server);
+
+  const RemoteOptions options_;
+  std::vector<Server> configured_;
+  std::shared_ptr<grpc::ChannelCredentials> credentials_;
+  absl::Mutex mutex_;
+  std::vector<Server> resolved_ ABSL_GUARDED_BY(mutex_);
+  absl::Time resolved_at_ ABSL_GUARDED_BY(mutex_) = absl::InfinitePast();
+  std::map<std::string, Connection> connections_ ABSL_GUARDED_BY(mutex_);
+};
+
+}  // namespace ingot::client
