@@ -8,6 +8,7 @@
     rpc.messages, rpc.stubs              the generated Python modules of compiler.proto
     repository, build_dir, bin_dir       paths
     mlton                                skips the test unless mlton is on PATH
+    tool("grpcurl")                      the path of a program of scripts/install-tools, or a skip
 """
 
 import importlib
@@ -142,6 +143,14 @@ def bin_dir():
 @pytest.fixture(scope="session")
 def mlton():
     return shutil.which("mlton") or pytest.skip("mlton is not on PATH; see scripts/install-mlton")
+
+
+@pytest.fixture(scope="session")
+def tool():
+    data = os.environ.get("XDG_DATA_HOME") or pathlib.Path.home() / ".local/share"
+    path = f"{data}/ingot-tools/bin:{os.environ['PATH']}"
+    return lambda name: shutil.which(name, path=path) or pytest.skip(
+        f"{name} is not installed; see scripts/install-tools")
 
 
 @pytest.fixture(scope="session")
