@@ -16,6 +16,7 @@ ingot_library(ingot_command_line
     progress_line.cc
     reports.cc
     service_flags.cc
+    sml_exports.cc
   DEPS ingot_client ingot_flags ingot_service)
 
 add_executable(ingot

@@ -47,7 +47,8 @@ class BuildCommand final : public CompilingCommand {
 
     // Every link must succeed before any file appears.
     for (auto& [triple, bytes] : executables) {
-      INGOT_ASSIGN_OR_RETURN(bytes, linker_.Link(session_.response(), triple));
+      INGOT_ASSIGN_OR_RETURN(bytes,
+                             linker_.Link(session_.response(), triple, session_.exports_source()));
     }
     if (several) INGOT_RETURN_IF_ERROR(WithExitStatus(MakeFolders(output_), kInputRejected));
     for (const auto& [triple, bytes] : executables) {

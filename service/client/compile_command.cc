@@ -34,6 +34,11 @@ class CompileCommand final : public CompilingCommand {
                                 : emit_ == "llvm" ? v1::EMIT_LLVM
                                                   : v1::EMIT_OBJECT);
     INGOT_RETURN_IF_ERROR(session_.Compile(inputs_));
+    if (emit_ == "object" && !session_.exports_source().empty()) {
+      return absl::InvalidArgumentError(
+          "an object file cannot hold Standard ML's `_export` and `_symbol ... alloc`; use `ingot "
+          "build`");
+    }
 
     const std::vector<const v1::Artifact*> outputs = session_.Artifacts(v1::ARTIFACT_KIND_OUTPUT);
     if (outputs.size() > 1 && !output_.empty()) {

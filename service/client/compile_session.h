@@ -35,6 +35,7 @@ class CompileSession {
 
   // After Compile.
   const v1::CompileResponse& response() const { return response_; }
+  const std::string& exports_source() const { return loader_.exports_source(); }
   std::vector<const v1::Artifact*> Artifacts(v1::ArtifactKind kind) const;
 
   // Writes an output file, and lists it in the report.

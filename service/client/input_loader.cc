@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 
@@ -14,6 +15,7 @@
 #include "service/client/command.h"
 #include "service/client/process.h"
 #include "service/client/progress_line.h"
+#include "service/client/sml_exports.h"
 #include "service/server/input_formats.h"
 #include "service/server/resources.h"
 
@@ -65,7 +67,7 @@ void InputLoader::RewriteArguments(std::vector<std::string>& arguments) {
   }
 }
 
-absl::StatusOr<std::string> InputLoader::RunMlton(const std::string& path) const {
+absl::StatusOr<std::string> InputLoader::RunMlton(const std::string& path) {
   // MLton writes into its current folder, so it gets one of its own.
   INGOT_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
   std::string source = AbsolutePath(path);
@@ -93,6 +95,11 @@ absl::StatusOr<std::string> InputLoader::RunMlton(const std::string& path) const
       arguments.emplace_back(word);
     }
   }
+  const auto header = std::find(arguments.rbegin(), arguments.rend(), "-export-header");
+  const bool names_header = header != arguments.rend() && header != arguments.rbegin();
+  std::string header_path = names_header ? *header.base() : "exports.h";
+  if (!names_header) arguments.insert(arguments.end(), {"-export-header", header_path});
+  if (header_path[0] != '/') header_path.insert(0, folder.path() + "/");
   arguments.push_back(source);
 
   const absl::StatusOr<ProgramResult> result = [&] {
@@ -111,10 +118,12 @@ absl::StatusOr<std::string> InputLoader::RunMlton(const std::string& path) const
     return absl::InvalidArgumentError(
         messages.empty() ? absl::StrCat("mlton ended with status ", result->exit_status) : "");
   }
+  INGOT_ASSIGN_OR_RETURN(const std::string declarations, ReadFile(header_path));
+  exports_source_ += DefineSmlExports(declarations);
   return ReadFile(absl::StrCat(folder.path(), "/", Stem(source), ".ssa2"));
 }
 
-absl::StatusOr<v1::Input> InputLoader::Load(const std::string& path) const {
+absl::StatusOr<v1::Input> InputLoader::Load(const std::string& path) {
   if (path != "-" && access(path.c_str(), R_OK) != 0) return CannotRead(path);
   const std::string format = format_.empty() ? std::string(Extension(path)) : "." + format_;
   v1::Input input;

@@ -23,15 +23,19 @@ class InputLoader {
 
   // The result has a name, a format and content. "-" is standard input. MLton's messages go to
   // standard error as they are.
-  absl::StatusOr<v1::Input> Load(const std::string& path) const;
+  absl::StatusOr<v1::Input> Load(const std::string& path);
+
+  // After Load: C source that must be linked in, for what Standard ML inputs export.
+  const std::string& exports_source() const { return exports_source_; }
 
   // Set before Load: makes MLton keep its source markers.
   bool keep_source_markers = false;
 
  private:
-  absl::StatusOr<std::string> RunMlton(const std::string& path) const;
+  absl::StatusOr<std::string> RunMlton(const std::string& path);
 
   std::string format_;
+  std::string exports_source_;
   // By row of kMltonFlags.
   std::vector<std::vector<std::string>> mlton_values_;
   std::vector<std::string> raw_mlton_arguments_;

@@ -73,7 +73,8 @@ absl::StatusOr<std::vector<std::string>> Linker::TakeNativeInputs(
 }
 
 absl::StatusOr<std::string> Linker::Link(const v1::CompileResponse& response,
-                                         const std::string& triple) const {
+                                         const std::string& triple,
+                                         absl::string_view c_source) const {
   const std::string prefix = ProgramFolder() + "/..";
   const std::string runtime = absl::StrCat(prefix, "/lib/ingot/", triple, "/");
   if (access(runtime.c_str(), R_OK) != 0) {
@@ -91,6 +92,10 @@ absl::StatusOr<std::string> Linker::Link(const v1::CompileResponse& response,
     if (artifact.kind() != v1::ARTIFACT_KIND_OUTPUT || artifact.target() != triple) continue;
     arguments.push_back(absl::StrCat(folder.path(), "/", artifact.input(), ".o"));
     INGOT_RETURN_IF_ERROR(WriteFileAtomically(arguments.back(), artifact.content()));
+  }
+  if (!c_source.empty()) {
+    arguments.push_back(folder.path() + "/exports.c");
+    INGOT_RETURN_IF_ERROR(WriteFileAtomically(arguments.back(), c_source));
   }
   arguments.insert(arguments.end(), native_inputs_.begin(), native_inputs_.end());
   for (const std::string& list : driver_options_) {
@@ -114,6 +119,12 @@ absl::StatusOr<std::string> Linker::Link(const v1::CompileResponse& response,
   }
   INGOT_RETURN_IF_ERROR(result.status());
   std::fwrite(result->output.data(), 1, result->output.size(), stderr);
+  if (result->exit_status != 0 && absl::StrContains(result->output, "cannot find -lgmp")) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("linking for ", triple, " needs its GMP; ",
+                     IsHostTriple(triple) ? "install the Debian package libgmp-dev"
+                                          : "Ingot's scripts/install-cross installs it"));
+  }
   if (result->exit_status != 0) return absl::InvalidArgumentError("linking failed");
   return ReadFile(executable);
 }

@@ -25,10 +25,10 @@ class Linker {
   // rest.
   absl::StatusOr<std::vector<std::string>> TakeNativeInputs(const std::vector<std::string>& paths);
 
-  // Links the objects that `response` has for the resolved `triple`, and returns the executable's
-  // bytes. The driver's messages go to standard error.
-  absl::StatusOr<std::string> Link(const v1::CompileResponse& response,
-                                   const std::string& triple) const;
+  // Links the objects that `response` has for the resolved `triple` and any `c_source`, and returns
+  // the executable's bytes. The driver's messages go to standard error.
+  absl::StatusOr<std::string> Link(const v1::CompileResponse& response, const std::string& triple,
+                                   absl::string_view c_source) const;
 
  private:
   std::vector<std::string> native_inputs_, libraries_, library_folders_, driver_options_;

@@ -53,7 +53,8 @@ class RunCommand final : public CompilingCommand {
     if (programs.empty()) return UsageError("none of the inputs is a program to compile");
     INGOT_RETURN_IF_ERROR(session_.Compile(programs));
     const std::string triple = session_.Artifacts(v1::ARTIFACT_KIND_OUTPUT).at(0)->target();
-    INGOT_ASSIGN_OR_RETURN(const std::string bytes, linker_.Link(session_.response(), triple));
+    INGOT_ASSIGN_OR_RETURN(const std::string bytes,
+                           linker_.Link(session_.response(), triple, session_.exports_source()));
     const std::string name(Stem(programs[0]));
     INGOT_ASSIGN_OR_RETURN(const int file,
                            OpenAsExecutable(name.empty() ? "program" : name, bytes));
