@@ -1,0 +1,20 @@
+// Makes well-typed random programs that end, and whose output the IR defines exactly.
+#pragma once
+
+#include <cstdint>
+
+#include "pipeline/ir/module.h"
+
+namespace ingot::random {
+
+struct GeneratorOptions {
+  // About how many statements a program has. A statement is a few instructions.
+  uint32_t size = 12;
+  bool closures = true;
+  bool coroutines = true;
+};
+
+// The same arguments give the same module. Thread-safe.
+ir::Module Generate(uint64_t seed, const GeneratorOptions& options);
+
+}  // namespace ingot::random
