@@ -1,6 +1,7 @@
 // Writes the body of one random function.
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <vector>
 
@@ -43,7 +44,11 @@ class BodyWriter {
   TypeId TypeOf(ValueId value) const { return function_.TypeOf(value); }
   ValueId Integer(int64_t value) { return builder_.Constant(ir::kI64, value); }
   ValueId Emit(Op op, ValueList args, ir::Immediates immediates = {});
-  ValueId Emit(Op op, TypeId type, ValueList args, ir::Immediates immediates = {});
+  // A template, so that empty braces are never taken for a type.
+  ValueId Emit(Op op, std::same_as<TypeId> auto type, ValueList args,
+               ir::Immediates immediates = {}) {
+    return builder_.Emit(op, type, std::move(args), immediates);
+  }
   ValueId Bind(ValueId value);
   void StartBlock(BlockId block);
   void BindParams(BlockId block, size_t count = SIZE_MAX);

@@ -17,7 +17,8 @@ void BodyWriter::WriteEntry() {
   for (size_t count = dice_.Between(1, 3); count > 0; --count) {
     const TypeId type = scope_.empty() ? kI64 : program_.SomeScalar();
     ValueId value = Emit(Op::kXor, {zero, Integer(program_.SomeConstant(type).bits)});
-    if (ir::BitWidth(type) < 64) value = Emit(Op::kTrunc, type == ir::kF32 ? ir::kI32 : type, {value});
+    if (ir::BitWidth(type) < 64)
+      value = Emit(Op::kTrunc, type == ir::kF32 ? ir::kI32 : type, {value});
     Bind(type > kI64 ? Emit(Op::kBitcast, type, {value}) : value);
   }
   Statements(budget_ / 2);
@@ -44,7 +45,8 @@ void BodyWriter::WriteMember(const Group& group) {
     markers_.push_back(0);
     Emit(Op::kEnter, {}, {0});
   }
-  for (uint32_t field = 0; captures_.valid() && field < types_[group.captures].fields.size(); ++field) {
+  for (uint32_t field = 0; captures_.valid() && field < types_[group.captures].fields.size();
+       ++field) {
     if (dice_.OneIn(6)) continue;
     const ValueId captured = Emit(Op::kGet, {captures_}, {0, field});
     // A record that is only taken apart can be unboxed.
@@ -76,8 +78,8 @@ void BodyWriter::WriteMember(const Group& group) {
 void BodyWriter::Recurse(const Group& group, ValueId fuel) {
   const ValueId less = Emit(Op::kSub, {fuel, Integer(1)});
   const Types& result_types = group.signature.results;
-  const auto link = result_types.size() == 1 ? program_.RecursiveField(result_types[0], 1)
-                                             : std::nullopt;
+  const auto link =
+      result_types.size() == 1 ? program_.RecursiveField(result_types[0], 1) : std::nullopt;
   if (link && !dice_.OneIn(4)) {
     ValueList fields = PickFields(types_.Fields(result_types[0], 1), 1);
     fields[*link] = Finish(group, CallOf(group, less))[0];
@@ -125,9 +127,10 @@ ir::Terminator BodyWriter::CallOf(const Group& group, ValueId fuel) {
     call.args.insert(call.args.begin(), fuel.valid() ? captures_ : Make(group.captures, 0));
     return call;
   }
-  const ValueId callee = !fuel.valid()       ? Pick(group.value_type)
-                         : captures_.valid() ? Emit(Op::kClosure, group.value_type, {captures_}, function)
-                                             : Emit(Op::kCode, group.value_type, {}, function);
+  const ValueId callee = !fuel.valid() ? Pick(group.value_type)
+                         : captures_.valid()
+                             ? Emit(Op::kClosure, group.value_type, {captures_}, function)
+                             : Emit(Op::kCode, group.value_type, {}, function);
   call.op = Op::kCallIndirect;
   call.args.insert(call.args.begin(), callee);
   return call;

@@ -15,16 +15,48 @@ using ir::ValueList;
 void BodyWriter::Statements(size_t most) {
   using Writer = BodyWriter;
   // A kind that is listed twice is twice as likely. Those that nest come last.
-  static constexpr void (Writer::*kKinds[])() = {
-      &Writer::Arithmetic, &Writer::Arithmetic, &Writer::Arithmetic, &Writer::Arithmetic,
-      &Writer::FloatArithmetic, &Writer::FloatArithmetic, &Writer::Convert, &Writer::Choose,
-      &Writer::Allocate, &Writer::Allocate, &Writer::Access, &Writer::Access, &Writer::Access,
-      &Writer::AccessSequence, &Writer::AccessSequence, &Writer::AccessLocal, &Writer::AccessLocal,
-      &Writer::UseAny, &Writer::CallC, &Writer::Call, &Writer::Call, &Writer::Call, &Writer::Yield,
-      &Writer::Yield, &Writer::Checked, &Writer::Checked, &Writer::ExitEarly,
-      &Writer::If, &Writer::If, &Writer::Switch, &Writer::Switch, &Writer::Loop, &Writer::Loop,
-      &Writer::Tangle, &Writer::WalkList, &Writer::Cast, &Writer::Try, &Writer::Marked,
-      &Writer::Marked, &Writer::FillSequence, &Writer::UseWeak, &Writer::RunCoroutine};
+  static constexpr void (Writer::* kKinds[])() = {&Writer::Arithmetic,
+                                                  &Writer::Arithmetic,
+                                                  &Writer::Arithmetic,
+                                                  &Writer::Arithmetic,
+                                                  &Writer::FloatArithmetic,
+                                                  &Writer::FloatArithmetic,
+                                                  &Writer::Convert,
+                                                  &Writer::Choose,
+                                                  &Writer::Allocate,
+                                                  &Writer::Allocate,
+                                                  &Writer::Access,
+                                                  &Writer::Access,
+                                                  &Writer::Access,
+                                                  &Writer::AccessSequence,
+                                                  &Writer::AccessSequence,
+                                                  &Writer::AccessLocal,
+                                                  &Writer::AccessLocal,
+                                                  &Writer::UseAny,
+                                                  &Writer::CallC,
+                                                  &Writer::Call,
+                                                  &Writer::Call,
+                                                  &Writer::Call,
+                                                  &Writer::Yield,
+                                                  &Writer::Yield,
+                                                  &Writer::Checked,
+                                                  &Writer::Checked,
+                                                  &Writer::ExitEarly,
+                                                  &Writer::If,
+                                                  &Writer::If,
+                                                  &Writer::Switch,
+                                                  &Writer::Switch,
+                                                  &Writer::Loop,
+                                                  &Writer::Loop,
+                                                  &Writer::Tangle,
+                                                  &Writer::WalkList,
+                                                  &Writer::Cast,
+                                                  &Writer::Try,
+                                                  &Writer::Marked,
+                                                  &Writer::Marked,
+                                                  &Writer::FillSequence,
+                                                  &Writer::UseWeak,
+                                                  &Writer::RunCoroutine};
   const size_t flat_count = std::ranges::find(kKinds, &Writer::If) - kKinds;
   ++nesting_;
   for (; most > 0 && budget_ > 0; --most) {
@@ -117,7 +149,8 @@ void BodyWriter::Exit() {
   const Group* callee = is_caught || dice_.OneIn(2) ? nullptr : SomeCallee();
   const bool carries_digest = !types.empty() && types[0] == kI64 && callee == nullptr;
   ValueList values = PickAll(types);
-  const ValueId digest = DigestSince(is_last ? 0 : scope_.size() - std::min<size_t>(scope_.size(), 2));
+  const ValueId digest =
+      DigestSince(is_last ? 0 : scope_.size() - std::min<size_t>(scope_.size(), 2));
   if (carries_digest) {
     values[0] = Mix(values[0], digest);
   } else {
@@ -160,7 +193,7 @@ void BodyWriter::Switch() {
   if (choices == 0 && dice_.OneIn(2)) value = Emit(Op::kAnd, {value, builder_.Constant(type, 3)});
   ir::Terminator choice{{.op = Op::kSwitch, .args = {value}}};
   for (size_t count = dice_.Between(1, 5); count > 0; --count) {
-    const uint64_t bits = choices != 0    ? dice_.Below(choices)
+    const uint64_t bits = choices != 0     ? dice_.Below(choices)
                           : dice_.OneIn(3) ? program_.SomeConstant(type).bits
                                            : dice_.Below(4);
     if (std::ranges::count(choice.cases, bits) == 0) choice.cases.push_back(bits);
@@ -250,7 +283,8 @@ void BodyWriter::LeaveTangle(const std::vector<BlockId>& blocks, ValueId digest,
 }
 
 void BodyWriter::WalkList() {
-  const ValueId list = Find([&](TypeId type) { return program_.RecursiveField(type, 1).has_value(); });
+  const ValueId list =
+      Find([&](TypeId type) { return program_.RecursiveField(type, 1).has_value(); });
   if (!list.valid()) return;
   const TypeId type = TypeOf(list);
   const BlockId head = builder_.AddBlock({kI64, type});
@@ -271,8 +305,8 @@ void BodyWriter::WalkList() {
 
 void BodyWriter::Checked() {
   const TypeId type = program_.SomeInteger();
-  const auto op = static_cast<Op>(dice_.Between(static_cast<size_t>(Op::kSAddChecked),
-                                                static_cast<size_t>(Op::kUMulChecked)));
+  const auto op = static_cast<Op>(
+      dice_.Between(static_cast<size_t>(Op::kSAddChecked), static_cast<size_t>(Op::kUMulChecked)));
   const ValueList operands = PickAll({type, type});
   const BlockId good = builder_.AddBlock({type});
   if ((!handler_ && !function_.signature.raises) || dice_.OneIn(2)) {

@@ -19,12 +19,27 @@ namespace {
 template <typename Float>
 Float SomeFloat(Dice& dice) {
   using Limits = std::numeric_limits<Float>;
-  const Float magnitude =
-      dice.OneIn(2) ? static_cast<Float>(dice.Below(41)) / 4
-                    : dice.From<Float>({0, 0, 1, 1, 0.1, 0.5, 2.5, 128, 0x1p31, 0x1p32, 0x1p53,
-                                        0x1p63, 0x1p64, Limits::min(), Limits::denorm_min(),
-                                        Limits::max(), Limits::epsilon(), Limits::infinity(),
-                                        Limits::quiet_NaN(), Limits::quiet_NaN()});
+  const Float magnitude = dice.OneIn(2) ? static_cast<Float>(dice.Below(41)) / 4
+                                        : dice.From<Float>({0,
+                                                            0,
+                                                            1,
+                                                            1,
+                                                            0.1,
+                                                            0.5,
+                                                            2.5,
+                                                            128,
+                                                            0x1p31,
+                                                            0x1p32,
+                                                            0x1p53,
+                                                            0x1p63,
+                                                            0x1p64,
+                                                            Limits::min(),
+                                                            Limits::denorm_min(),
+                                                            Limits::max(),
+                                                            Limits::epsilon(),
+                                                            Limits::infinity(),
+                                                            Limits::quiet_NaN(),
+                                                            Limits::quiet_NaN()});
   return dice.OneIn(3) ? -magnitude : magnitude;
 }
 
@@ -161,7 +176,8 @@ class Generator {
       if (group.captures.valid()) global.args = {SomeStatic(group.captures, depth)};
     } else if (type.kind != TypeKind::kSequence) {
       global.kind = kObject;
-      if (type.kind == TypeKind::kSum && depth < 2) global.variant = dice_.Below(type.variants.size());
+      if (type.kind == TypeKind::kSum && depth < 2)
+        global.variant = dice_.Below(type.variants.size());
       add_fields(module_.types.Fields(id, global.variant));
     } else if (type.fields.size() == 1 && type.fields[0].type == ir::kI8) {
       global.kind = kBytes;
@@ -188,7 +204,8 @@ class Generator {
     ir::Signature& signature = group.signature;
     if (group.recurses) signature.params.push_back(ir::kI64);
     if (yields) signature.params.push_back(program_.stack);
-    for (size_t count = dice_.OneIn(8) ? dice_.Between(7, 24) : dice_.Below(4); count > 0; --count) {
+    for (size_t count = dice_.OneIn(8) ? dice_.Between(7, 24) : dice_.Below(4); count > 0;
+         --count) {
       signature.params.push_back(program_.SomeType());
     }
     signature.raises = dice_.OneIn(3);
@@ -250,8 +267,8 @@ class Generator {
   void AddCoroutine() {
     if (!program_.stack.valid()) {
       program_.stack = module_.types.Intern({.kind = TypeKind::kStack});
-      program_.link =
-          module_.types.Intern({.fields = {{program_.stack}, {ir::kBool, true}}, .tag = next_tag_++});
+      program_.link = module_.types.Intern(
+          {.fields = {{program_.stack}, {ir::kBool, true}}, .tag = next_tag_++});
     }
     AddGroup(SomeGroup(/*yields=*/true));
     const ir::FunctionId start = AddFunction({{ir::kAny, ir::kAny}, {ir::kAny}});
@@ -309,7 +326,8 @@ const Group& Program::SomeGroupOf(TypeId value_type) {
 }
 
 bool Program::FitsInAny(TypeId type) const {
-  return type == ir::kI64 || module.types[type].tag || module.types.kind(type) == TypeKind::kSequence;
+  return type == ir::kI64 || module.types[type].tag ||
+         module.types.kind(type) == TypeKind::kSequence;
 }
 
 std::optional<uint32_t> Program::RecursiveField(TypeId sum, uint32_t variant) const {

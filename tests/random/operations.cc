@@ -32,8 +32,8 @@ void BodyWriter::Arithmetic() {
 void BodyWriter::FloatArithmetic() {
   ValueId value = Find(ir::IsFloat);
   if (!value.valid()) value = Emit(Op::kSToF, dice_.From({ir::kF32, ir::kF64}), {Pick(kI64)});
-  const auto op = static_cast<Op>(
-      dice_.Between(static_cast<size_t>(Op::kFAdd), static_cast<size_t>(Op::kFLe)));
+  const auto op =
+      static_cast<Op>(dice_.Between(static_cast<size_t>(Op::kFAdd), static_cast<size_t>(Op::kFLe)));
   const size_t count = op == Op::kFma ? 3 : op >= Op::kFNeg && op <= Op::kFRound ? 1 : 2;
   ValueList args = {value};
   while (args.size() < count) {
@@ -68,9 +68,9 @@ void BodyWriter::Convert() {
 
 void BodyWriter::Choose() {
   const TypeId type = program_.SomeType();
-  const bool is_exact = type <= kI64 || (types_.kind(type) != TypeKind::kSum &&
-                                         types_.kind(type) != TypeKind::kClosure &&
-                                         types_.HasIdentity(type));
+  const bool is_exact =
+      type <= kI64 || (types_.kind(type) != TypeKind::kSum &&
+                       types_.kind(type) != TypeKind::kClosure && types_.HasIdentity(type));
   if (is_exact && dice_.OneIn(2)) {
     Bind(Emit(Op::kSame, PickAll({type, type})));
   } else {
@@ -126,7 +126,8 @@ void BodyWriter::AccessSequence() {
     return access(dice_.OneIn(3) ? Pick(kI64) : Emit(Op::kAnd, {Pick(kI64), Integer(1)}));
   }
   // A loop with a bounds check, which may run past the end.
-  const ValueId count = dice_.OneIn(2) ? Integer(dice_.Below(5)) : Emit(Op::kAnd, {length, Integer(15)});
+  const ValueId count =
+      dice_.OneIn(2) ? Integer(dice_.Below(5)) : Emit(Op::kAnd, {length, Integer(15)});
   Bind(Repeat(count, {length}, [&](ValueId index, ValueList state) {
     Bind(index);
     access(dice_.OneIn(3) ? Emit(Op::kAdd, {index, Integer(dice_.From({-1, 1}))}) : index);

@@ -25,10 +25,6 @@ ValueId BodyWriter::Emit(Op op, ValueList args, ir::Immediates immediates) {
   return builder_.Emit(op, std::move(args), immediates);
 }
 
-ValueId BodyWriter::Emit(Op op, TypeId type, ValueList args, ir::Immediates immediates) {
-  return builder_.Emit(op, type, std::move(args), immediates);
-}
-
 ValueId BodyWriter::Bind(ValueId value) {
   scope_.push_back({value});
   return value;
@@ -74,7 +70,9 @@ ValueId BodyWriter::Pick(TypeId type, int depth) {
 }
 
 ValueId BodyWriter::PickOfKind(std::initializer_list<TypeKind> kinds) {
-  const auto accept = [&](TypeId type) { return std::ranges::count(kinds, types_.kind(type)) != 0; };
+  const auto accept = [&](TypeId type) {
+    return std::ranges::count(kinds, types_.kind(type)) != 0;
+  };
   if (const ValueId found = Find(accept); found.valid() && !dice_.OneIn(6)) return found;
   Types candidates;
   std::ranges::copy_if(program_.types, std::back_inserter(candidates), accept);
@@ -126,7 +124,8 @@ ValueId BodyWriter::Make(TypeId id, int depth) {
 
 ValueId BodyWriter::MakeAny(int depth) {
   const TypeId inner = program_.types.empty() ? kI64 : dice_.From(program_.types);
-  return Emit(Op::kAnyFrom, {Pick(depth < 2 && program_.FitsInAny(inner) ? inner : kI64, depth + 1)});
+  return Emit(Op::kAnyFrom,
+              {Pick(depth < 2 && program_.FitsInAny(inner) ? inner : kI64, depth + 1)});
 }
 
 ValueId BodyWriter::Condition() {
@@ -145,7 +144,8 @@ ValueId BodyWriter::Condition() {
 // The sign and payload of a computed NaN are unspecified, so its bits must not show.
 ValueId BodyWriter::WithoutNan(ValueId value) {
   if (!ir::IsFloat(TypeOf(value))) return value;
-  return Emit(Op::kSelect, {Emit(Op::kFEq, {value, value}), value, builder_.Constant(TypeOf(value), 7)});
+  return Emit(Op::kSelect,
+              {Emit(Op::kFEq, {value, value}), value, builder_.Constant(TypeOf(value), 7)});
 }
 
 ValueId BodyWriter::Mix(ValueId digest, ValueId more) {
@@ -156,7 +156,8 @@ ValueId BodyWriter::Mix(ValueId digest, ValueId more) {
 ValueId BodyWriter::Digest(ValueId value, int depth) {
   const TypeId type = TypeOf(value);
   if (type == kI64) return value;
-  if (type < kI64) return Emit(type == ir::kBool || dice_.OneIn(2) ? Op::kZExt : Op::kSExt, kI64, {value});
+  if (type < kI64)
+    return Emit(type == ir::kBool || dice_.OneIn(2) ? Op::kZExt : Op::kSExt, kI64, {value});
   if (ir::IsScalar(type)) {
     return Digest(Emit(Op::kBitcast, type == ir::kF32 ? ir::kI32 : kI64, {WithoutNan(value)}));
   }
@@ -216,10 +217,11 @@ ValueId BodyWriter::DigestSequence(ValueId sequence, int depth) {
   const ValueId length = Emit(Op::kSeqLength, {sequence});
   if (depth > 1) return length;
   const uint32_t field = dice_.Below(types_[TypeOf(sequence)].fields.size());
-  return Repeat(Emit(Op::kAnd, {length, Integer(31)}), {length}, [&](ValueId index, ValueList state) {
-    const ValueId element = Emit(Op::kSeqGet, {sequence, index}, {0, field});
-    return ValueList{Mix(state[0], Digest(element, depth + 1))};
-  })[0];
+  return Repeat(Emit(Op::kAnd, {length, Integer(31)}), {length},
+                [&](ValueId index, ValueList state) {
+                  const ValueId element = Emit(Op::kSeqGet, {sequence, index}, {0, field});
+                  return ValueList{Mix(state[0], Digest(element, depth + 1))};
+                })[0];
 }
 
 ValueId BodyWriter::DigestSince(size_t scope_start) {

@@ -1,0 +1,273 @@
+#include "tests/random/checker.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <fstream>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "codegen/object_merger.h"
+#include "codegen/unit.h"
+#include "codegen/worker_pool.h"
+#include "pipeline/driver/driver.h"
+#include "pipeline/formats/formats.h"
+#include "pipeline/ir/interpreter.h"
+#include "pipeline/ir/status_macros.h"
+
+namespace ingot::random {
+namespace {
+
+using Kind = Verdict::Kind;
+
+constexpr uint64_t kMaxSteps = 20000;
+constexpr unsigned kCompileSeconds = 60;
+
+// Runs each program in a process of its own, and prints its status after its output. The limit on
+// CPU time ends a program that a fault has made endless.
+constexpr absl::string_view kRunner = R"(
+int main(int argc, char** argv) {
+  for (size_t index = 0; index < sizeof(programs) / sizeof(*programs); ++index) {
+    if (fork() == 0) {
+      setrlimit(RLIMIT_CPU, &(struct rlimit){2, 2});
+      setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+      ingot_start(argc, argv);
+      exit(ingot_run(programs[index]));
+    }
+    int status = 0;
+    wait(&status);
+    printf(WIFEXITED(status) ? " status %d\n" : " signal %d\n",
+           WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
+    fflush(stdout);
+  }
+}
+)";
+
+std::string Quote(absl::string_view word) {
+  return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
+}
+
+std::string ReadAll(std::FILE* file) {
+  std::string text;
+  char buffer[1 << 14];
+  while (const size_t count = std::fread(buffer, 1, sizeof(buffer), file))
+    text.append(buffer, count);
+  return text;
+}
+
+absl::StatusOr<std::string> OutputOf(const std::string& command) {
+  std::FILE* pipe = popen(command.c_str(), "r");
+  if (pipe == nullptr) return absl::InternalError("cannot start a shell");
+  std::string output = ReadAll(pipe);
+  if (pclose(pipe) == 0) return output;
+  return absl::InternalError(absl::StrCat("failed: ", command, "\n", output.substr(0, 2000)));
+}
+
+std::string Difference(absl::string_view expected, absl::string_view actual) {
+  const size_t first = std::ranges::mismatch(expected, actual).in1 - expected.begin();
+  const size_t start = first - std::min<size_t>(first, 30);
+  return absl::StrCat("expected \"", expected.substr(start, 80), "\", got \"",
+                      actual.substr(start, 80), "\"");
+}
+
+// The detail of agreement is the program's output and status, as kRunner prints them.
+Verdict Interpreted(const ir::Module& module, uint64_t max_steps) {
+  std::string output;
+  const auto result = ir::Interpret(module, {.output = &output, .max_steps = max_steps});
+  if (!result.ok()) return {Kind::kBadCase, std::string(result.status().message())};
+  if (result->trap && result->trap->kind != ir::Trap::Kind::kUncaught) {
+    return {
+        result->trap->kind == ir::Trap::Kind::kLimit ? Kind::kTooLong : Kind::kBadCase,
+        absl::StrCat(ir::DescribePlace(module, result->trap->place), ": ", result->trap->message)};
+  }
+  return {Kind::kAgrees, absl::StrCat(output, " status ", result->exit_status & 0xff)};
+}
+
+absl::Status CheckRoundTrips(const ir::Module& module) {
+  using formats::Format;
+  const std::string text = formats::WriteText(module);
+  for (const Format format : {Format::kText, Format::kProtobuf}) {
+    const std::string stored = format == Format::kText ? text : formats::WriteProtobuf(module);
+    INGOT_ASSIGN_OR_RETURN(const ir::Module read, formats::ReadModule(format, "stored", stored));
+    const std::string again = formats::WriteText(read);
+    if (again != text) return absl::InternalError(Difference(text, again));
+  }
+  return absl::OkStatus();
+}
+
+class Compiler {
+ public:
+  explicit Compiler(const CheckerOptions& options) : options_(options) {}
+
+  Verdict Run(size_t index, Case tested) {
+    ir::Module& module = tested.module;
+    if (const auto error = ir::Verify(module)) {
+      return {Kind::kBadCase,
+              absl::StrCat(ir::DescribePlace(module, error->place), ": ", error->message)};
+    }
+    const Verdict expected = Interpreted(module, kMaxSteps);
+    if (expected.kind != Kind::kAgrees) return expected;
+    const auto layout = std::ranges::find(tested.passes, "layout");
+    for (const driver::Goal goal : {driver::Goal::kIr, driver::Goal::kMachineCode}) {
+      const bool is_first = goal == driver::Goal::kIr;
+      if (is_first && tested.checks_round_trips && Fails(CheckRoundTrips(module))) {
+        return {Kind::kRoundTrip, message_};
+      }
+      const auto pipeline =
+          driver::Pipeline::Parse(is_first ? absl::StrJoin(tested.passes.begin(), layout, ",")
+                                           : absl::StrJoin(layout, tested.passes.end(), ","),
+                                  goal);
+      if (Fails(pipeline.status())) return {Kind::kBadCase, message_};
+      if (Fails(driver::Run(*pipeline, {.verify_each = true}, module, executor_).status())) {
+        return {Kind::kPassFailed, message_};
+      }
+      if (tested.checks_round_trips && Fails(CheckRoundTrips(module))) {
+        return {Kind::kRoundTrip, message_};
+      }
+      if (module.stage >= ir::Stage::kLaidOut) continue;
+      const Verdict optimized = Interpreted(module, 10 * kMaxSteps);
+      if (optimized.kind != Kind::kAgrees) return {Kind::kPassesDiffer, optimized.detail};
+      if (optimized.detail != expected.detail) {
+        return {Kind::kPassesDiffer, Difference(expected.detail, optimized.detail)};
+      }
+    }
+    if (options_.native && Fails(WriteObject(index, tested)))
+      return {Kind::kCodegenFailed, message_};
+    return expected;
+  }
+
+ private:
+  bool Fails(const absl::Status& status) {
+    message_ = std::string(status.message());
+    return !status.ok();
+  }
+
+  absl::Status WriteObject(size_t index, const Case& tested) {
+    if (workers_ == nullptr) {
+      INGOT_ASSIGN_OR_RETURN(
+          workers_,
+          codegen::WorkerPool::Create({.program = options_.build_folder + "/bin/ingot-worker"}));
+    }
+    codegen::Units units = codegen::MakeUnits(
+        tested.module, {.target = options_.target, .level = tested.llvm_level, .verify = true},
+        executor_);
+    std::vector<std::string> objects;
+    for (const codegen::Unit& unit : units.units) {
+      INGOT_ASSIGN_OR_RETURN(
+          codegen::JobResult result,
+          workers_->Run(codegen::JobKind::kCompileUnit, unit.bytes, "", [] { return false; }));
+      objects.push_back(std::move(result.output));
+    }
+    for (codegen::Symbol& symbol : units.symbols) {
+      if (symbol.name == "ingot_main") symbol.name = absl::StrCat("program", index);
+    }
+    const std::vector<absl::string_view> views(objects.begin(), objects.end());
+    INGOT_ASSIGN_OR_RETURN(const std::string object, codegen::MergeObjects(units, views));
+    std::ofstream(absl::StrCat(options_.scratch_folder, "/", index, ".o")) << object;
+    return absl::OkStatus();
+  }
+
+  const CheckerOptions& options_;
+  SerialExecutor executor_;
+  std::unique_ptr<codegen::WorkerPool> workers_;
+  std::string message_;
+};
+
+// Adds the verdicts of the cases that one child gets through, and of the one that it dies in.
+absl::Status CompileInChild(const CheckerOptions& options, size_t count,
+                            absl::FunctionRef<Case(size_t)> make_case,
+                            std::vector<Verdict>& verdicts) {
+  std::FILE* replies = std::tmpfile();
+  std::fflush(stdout);
+  const pid_t child = replies == nullptr ? -1 : fork();
+  if (child < 0) return absl::InternalError("cannot start a child process");
+  if (child == 0) {
+    {
+      Compiler compiler(options);
+      for (size_t index = verdicts.size(); index < count; ++index) {
+        alarm(kCompileSeconds);
+        const Verdict verdict = compiler.Run(index, make_case(index));
+        std::fprintf(replies, "%d%s\n", static_cast<int>(verdict.kind),
+                     absl::BytesToHexString(verdict.detail).c_str());
+        std::fflush(replies);
+      }
+    }
+    _exit(0);
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  std::rewind(replies);
+  const std::string lines = ReadAll(replies);
+  std::fclose(replies);
+  for (const absl::string_view line : absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
+    verdicts.push_back({static_cast<Kind>(line[0] - '0'), absl::HexStringToBytes(line.substr(1))});
+  }
+  if (verdicts.size() < count) {
+    verdicts.push_back(
+        {Kind::kCompilerCrashed, WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "exit"});
+  }
+  return absl::OkStatus();
+}
+
+// One line for each program.
+absl::StatusOr<std::string> LinkAndRun(const CheckerOptions& options,
+                                       const std::vector<size_t>& programs) {
+  std::string source, table, objects;
+  for (const char* header :
+       {"stdio", "stdlib", "sys/resource", "sys/wait", "unistd", "ingot/runtime"}) {
+    absl::StrAppend(&source, "#include <", header, ".h>\n");
+  }
+  for (const size_t index : programs) {
+    absl::StrAppend(&source, "int program", index, "(void);\n");
+    absl::StrAppend(&table, "program", index, ",");
+    absl::StrAppend(&objects, " ", index, ".o");
+  }
+  std::ofstream(options.scratch_folder + "/runner.c")
+      << source << "int (*const programs[])(void) = {" << table << "};" << kRunner;
+  const std::string& triple = options.target.triple;
+  const bool is_host = triple == codegen::HostTriple();
+  const std::string enter = absl::StrCat("cd ", Quote(options.scratch_folder), " && ");
+  INGOT_RETURN_IF_ERROR(
+      OutputOf(absl::StrCat(enter, is_host ? "cc" : triple + "-gcc", " -o runner runner.c", objects,
+                            " -I", Quote(options.build_folder + "/include"), " -L",
+                            Quote(absl::StrCat(options.build_folder, "/lib/ingot/", triple)),
+                            " -lingot_runtime -lm 2>&1"))
+          .status());
+  const std::string emulator =
+      absl::StrCat("qemu-", triple.substr(0, triple.find('-')), " -L /usr/", triple);
+  return OutputOf(absl::StrCat(enter, "INGOT_GC_STRESS=1 INGOT_MAX_STACK=64M INGOT_MAX_HEAP=1G ",
+                               is_host ? "" : emulator, " ./runner 2>/dev/null"));
+}
+
+}  // namespace
+
+absl::StatusOr<std::vector<Verdict>> Check(const CheckerOptions& options, size_t count,
+                                           absl::FunctionRef<Case(size_t)> make_case) {
+  std::vector<Verdict> verdicts;
+  while (verdicts.size() < count) {
+    INGOT_RETURN_IF_ERROR(CompileInChild(options, count, make_case, verdicts));
+  }
+  std::vector<size_t> programs;
+  for (size_t index = 0; index < count; ++index) {
+    if (verdicts[index].kind == Kind::kAgrees) programs.push_back(index);
+  }
+  if (!options.native || programs.empty()) return verdicts;
+  INGOT_ASSIGN_OR_RETURN(const std::string output, LinkAndRun(options, programs));
+  const std::vector<absl::string_view> lines = absl::StrSplit(output, '\n', absl::SkipEmpty());
+  if (lines.size() != programs.size()) return absl::InternalError("the runner lost a program");
+  for (size_t line = 0; line < lines.size(); ++line) {
+    Verdict& verdict = verdicts[programs[line]];
+    if (lines[line] != verdict.detail) {
+      verdict = {Kind::kNativeDiffers, Difference(verdict.detail, lines[line])};
+    }
+  }
+  return verdicts;
+}
+
+}  // namespace ingot::random

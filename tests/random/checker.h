@@ -1,0 +1,55 @@
+// Compares what the interpreter makes of programs with what the compiler does.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "codegen/target.h"
+#include "pipeline/ir/module.h"
+
+namespace ingot::random {
+
+struct Case {
+  ir::Module module;
+  std::vector<std::string> passes;
+  uint32_t llvm_level = 0;
+  bool checks_round_trips = false;
+};
+
+struct Verdict {
+  enum class Kind : char {
+    kAgrees,
+    kTooLong,       // The interpreter ran out of steps: no fault, but no evidence either.
+    kBadCase,       // It does not verify, is undefined, or has a pipeline that is refused.
+    kRoundTrip,     // A stored form does not give the module back.
+    kPassFailed,    // With an error, or by leaving IR that does not verify.
+    kPassesDiffer,  // The interpreter gives another result after the passes before layout.
+    kCodegenFailed,
+    kCompilerCrashed,  // Or hung.
+    kNativeDiffers,
+  };
+  Kind kind = Kind::kAgrees;
+  std::string detail;
+
+  bool is_fault() const { return kind > Kind::kTooLong; }
+};
+
+struct CheckerOptions {
+  // Holds bin/ingot-worker, include/ and lib/ingot/.
+  std::string build_folder;
+  // For objects and executables. It must exist.
+  std::string scratch_folder;
+  codegen::Target target;
+  // Without it the passes all run, but only the interpreter judges them.
+  bool native = true;
+};
+
+// The cases are made and compiled in a child process, so that a crash costs only its own case, and
+// they share one executable. The error is for a failure of the tools. Not thread-safe.
+absl::StatusOr<std::vector<Verdict>> Check(const CheckerOptions& options, size_t count,
+                                           absl::FunctionRef<Case(size_t)> make_case);
+
+}  // namespace ingot::random
