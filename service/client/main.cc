@@ -25,6 +25,7 @@ constexpr Row kCommands[] = {
     {"build", "Compile programs, and link them with the runtime", MakeBuildCommand},
     {"run", "Build a program and run it; arguments after -- go to it", MakeRunCommand},
     {"opt", "Print the IR after the passes, or convert it", MakeOptCommand},
+    {"interp", "Run a program in the reference interpreter", MakeInterpCommand},
     {"info", "List passes, pipelines, targets, limits and versions", MakeInfoCommand},
 };
 

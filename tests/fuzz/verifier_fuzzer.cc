@@ -71,18 +71,23 @@ class Vandal {
     if (part == 3) signature.returns = !signature.returns;
     if (part == 4) signature.raises = !signature.raises;
     if (part > 2) return;
-    Change(part == 0 ? signature.params : part == 1 ? signature.results : signature.raised, ir::TypeId(Number()));
+    Change(part == 0   ? signature.params
+           : part == 1 ? signature.results
+                       : signature.raised,
+           ir::TypeId(Number()));
   }
 
   void StrikeType() {
     const ir::TypeId id(Below(module_.types.size()));
     ir::Type type = module_.types[id];
     const size_t part = Below(5);
-    if (part == 0) type.kind = static_cast<ir::TypeKind>(Below(static_cast<size_t>(ir::TypeKind::kStack) + 1));
+    if (part == 0)
+      type.kind = static_cast<ir::TypeKind>(Below(static_cast<size_t>(ir::TypeKind::kStack) + 1));
     if (part == 1) type.tag = Number();
     if (part == 2) StrikeSignature(type.signature);
     ir::Variant* variant = OneOf(type.variants);
-    if (part > 2) Change(variant != nullptr ? variant->fields : type.fields, {ir::TypeId(Number()), part == 3});
+    if (part > 2)
+      Change(variant != nullptr ? variant->fields : type.fields, {ir::TypeId(Number()), part == 3});
     if (type.name.empty()) {
       module_.types.Intern(type);
     } else {
