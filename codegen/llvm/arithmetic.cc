@@ -104,7 +104,7 @@ Value* EmitArithmetic(Emitter& emitter, Op op, llvm::Type* result, llvm::ArrayRe
     case Op::kFToU: return emitter.CreateIntrinsic(intrinsic::fptoui_sat, {result, a->getType()}, {a});
     case Op::kFConvert:
       return result->isDoubleTy() ? emitter.CreateFPExt(a, result) : emitter.CreateFPTrunc(a, result);
-    case Op::kCopy: return a;
+    case Op::kCopy: case Op::kObjFreeze: return a;
     case Op::kSelect: return emitter.CreateSelect(a, b, args[2]);
     case Op::kPtrAdd: return emitter.CreatePtrAdd(a, b);
     // clang-format on

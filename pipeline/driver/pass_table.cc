@@ -51,6 +51,9 @@ std::vector<PassInfo> MakeTable() {
     Row("dce", passes::EliminateDeadCode, "Deletes what no effect needs, with dead cycles and parameters."),
     Row("gcm", passes::MoveCode, "Moves each instruction without effects to the least frequent block.")
         .Flag("hoist", true, "Move instructions up as well as down."),
+    Row("tail-mod-cons", passes::TailModCons, "Turns a self call whose result only fills a field of the returned object into a loop.")
+        .Takes(kLaidOut, kLaidOut)
+        .Number("max-size", 1000, 0, 1'000'000, "The size of the largest function that is copied for the loop."),
     Row("chain-branches", passes::ChainBranches, "Sends a branch to a branch straight to the final target."),
     Row("insert-preheaders", passes::InsertPreheaders, "Gives each loop one entry block."),
     Row("split-critical-edges", passes::SplitCriticalEdges, "Puts a block on each critical edge."),
@@ -82,7 +85,7 @@ std::vector<PassInfo> MakeTable() {
 constexpr Level kLevels[] = {
   {"O0", "", ""},
   {"O1", "build-ssa,shrink", "shrink"},
-  {"O2", "build-ssa,shrink,inline,shrink,gvn,dce,shrink", "shrink,predict-branches"},
+  {"O2", "build-ssa,shrink,inline,shrink,gvn,dce,shrink", "shrink,tail-mod-cons,predict-branches"},
 };
 // clang-format on
 

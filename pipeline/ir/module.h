@@ -202,6 +202,8 @@ struct Module {
   bool dynamic_rounding = false;
   // The program handles signals, so that every loop polls.
   bool handles_signals = false;
+  // The program captures continuations, so that a call may return more than once.
+  bool reenters_stacks = false;
   // The function that the runtime starts, if any: no parameters, and no result or an i32, the
   // exit status. If it raises, the program ends with a message and status 1.
   FunctionId entry;

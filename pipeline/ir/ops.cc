@@ -243,6 +243,7 @@ constexpr OpInfo kOps[] = {
   Row(Op::kObjStoreElement, "obj.store_element", "ref i64 T ->", kOrdered, "Writes a field of an element (offset in it, alias class, bytes in an element).").With(kNumber, kNumber, kNumber).AfterLayout(),
   Row(Op::kObjCopyElements, "obj.copy_elements", "ref i64 ref i64 i64 ->", kOrdered, "As `seq.copy` (bytes in an element, references in it).").With(kNumber, kNumber).AfterLayout(),
   Row(Op::kObjAddress, "obj.address", "ref -> ptr", kOrdered, "An address inside an object (offset), good until the next safepoint.").With(kNumber).AfterLayout(),
+  Row(Op::kObjFreeze, "obj.freeze", "ref -> ref", kOrdered, "The same object. Immutable fields that were written before are read only through this result.").AfterLayout(),
   Row(Op::kRefBits, "ref.bits", "ref -> i64", 0, "The word in a reference: stable if it is odd or zero, and otherwise only known to be even.", SameBits).AfterLayout(),
   Row(Op::kRefFromBits, "ref.from_bits", "i64 -> ref", kGuarded, "An odd word as a reference.", SameBits).AfterLayout(),
 

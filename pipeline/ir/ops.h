@@ -49,7 +49,7 @@ enum class Op : uint8_t {
   kEnter, kLeave, kCount,
   // From `layout` on.
   kObjNew, kObjNewSequence, kObjAllocSequence, kObjTag, kObjLoad, kObjStore, kObjLoadElement,
-  kObjStoreElement, kObjCopyElements, kObjAddress, kRefBits, kRefFromBits,
+  kObjStoreElement, kObjCopyElements, kObjAddress, kObjFreeze, kRefBits, kRefFromBits,
   // From `insert-heap-checks` and `gc-roots` on.
   kHeapCollect, kRootSpill, kRootReload, kRootFrame,
   // Terminators.

@@ -22,5 +22,6 @@ ingot_library(ingot_passes
     shrink.cc
     simplify.cc
     split_critical_edges.cc
+    tail_mod_cons.cc
     threader.cc
   DEPS ingot_analysis ingot_ir absl::hash)

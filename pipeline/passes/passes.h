@@ -18,6 +18,8 @@ FunctionPass NumberValues;
 FunctionPass MoveCode;
 ModulePass Inline;
 
+FunctionPass TailModCons;
+
 // Lowering.
 FunctionPass BuildSsa;
 ModulePass ConvertClosures;

@@ -263,6 +263,7 @@ class MessageReader {
     module_.stage = ToEnum(message_.stage(), ir::Stage::kRooted, "stage");
     module_.dynamic_rounding = message_.dynamic_rounding();
     module_.handles_signals = message_.handles_signals();
+    module_.reenters_stacks = message_.reenters_stacks();
     module_.source_files.assign(message_.source_files().begin(), message_.source_files().end());
     for (const v1::SourceFunction& source : message_.source_functions()) {
       module_.source_functions.push_back({source.name(), ReadPosition(source.position())});

@@ -237,6 +237,7 @@ void WriteMessage(const ir::Module& module, v1::Module& message) {
   message.set_stage(static_cast<v1::Stage>(module.stage));
   message.set_dynamic_rounding(module.dynamic_rounding);
   message.set_handles_signals(module.handles_signals);
+  message.set_reenters_stacks(module.reenters_stacks);
   if (module.entry.valid()) message.set_entry(module.functions[module.entry].name);
   for (const std::string& file : module.source_files) message.add_source_files(AsUtf8(file));
   for (const ir::SourceFunction& source : module.source_functions) {

@@ -221,6 +221,7 @@ void Declarations::DeclareFunctions() {
     }
   }
   module_.entry = FindFunction(program_.main);
+  module_.reenters_stacks = std::ranges::count(program_.spellings, "Thread_copyCurrent") > 0;
   module_.handles_signals = std::ranges::find(program_.spellings, "MLton_installSignalHandler") !=
                             program_.spellings.end();
 }

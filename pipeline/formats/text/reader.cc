@@ -159,6 +159,8 @@ class TextReader {
     const uint32_t start = lexer_.offset();
     if (lexer_.Accept("dynamic_rounding")) {
       module_.dynamic_rounding = true;
+    } else if (lexer_.Accept("reenters_stacks")) {
+      module_.reenters_stacks = true;
     } else if (lexer_.Accept("handles_signals")) {
       module_.handles_signals = true;
     } else if (lexer_.Accept("stage")) {

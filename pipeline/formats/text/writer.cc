@@ -73,6 +73,7 @@ std::string Settings(const ir::Module& module) {
     absl::StrAppend(&out, "stage ", ir::StageName(module.stage), "\n");
   }
   if (module.dynamic_rounding) out += "dynamic_rounding\n";
+  if (module.reenters_stacks) out += "reenters_stacks\n";
   if (module.handles_signals) out += "handles_signals\n";
   if (module.entry.valid()) {
     absl::StrAppend(&out, "entry ", WithSigil('@', module.functions[module.entry].name), "\n");
