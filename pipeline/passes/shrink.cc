@@ -101,8 +101,7 @@ class Shrinker final : private Threader {
     for (size_t index = 0; index < terminator.edges.size(); ++index) {
       const Edge& edge = terminator.edges[index];
       if (IsUnreachable(edge)) continue;
-      const Edge& first = terminator.edges[agreed.value_or(index)];
-      if (edge.target != first.target || edge.args != first.args) return std::nullopt;
+      if (agreed && !Agree(terminator.edges[*agreed], edge)) return std::nullopt;
       agreed = index;
     }
     return agreed.value_or(0);

@@ -124,6 +124,17 @@ std::optional<ir::ValueList> Threader::Through(const Edge& edge, const ir::Value
   return seen;
 }
 
+bool Threader::Agree(const Edge& left, const Edge& right) {
+  if (left.target == right.target && left.args == right.args) return true;
+  const Terminator* exit = Essence(left.target);
+  const Terminator* other =
+      exit != nullptr && exit->edges.empty() ? Essence(right.target) : nullptr;
+  if (other == nullptr || other->op != exit->op || !other->edges.empty()) return false;
+  if (HasMarkers(left.target) || HasMarkers(right.target)) return false;
+  const std::optional<ir::ValueList> operands = Through(left, exit->args);
+  return operands && operands == Through(right, other->args);
+}
+
 bool Threader::OnlyPassesOn(const Edge& edge, Op exit) {
   const Terminator* essence = Essence(edge.target);
   if (essence == nullptr || essence->op != exit) return false;

@@ -48,6 +48,8 @@ class Threader : protected Simplifier {
   bool Has(ir::BlockId block, ir::Op op) const;
   bool HasMarkers(ir::BlockId block) const;
   bool IsUnreachable(const ir::Edge& edge);
+  // Whether two edges that produce nothing do the same.
+  bool Agree(const ir::Edge& left, const ir::Edge& right);
   // Whether an edge only leads to a return or a raise of just the values that it produces.
   bool OnlyPassesOn(const ir::Edge& edge, ir::Op exit);
 
