@@ -45,6 +45,11 @@ std::vector<PassInfo> MakeTable() {
         .Number("recursive", 0, 0, 1000, "The size of the largest function that is copied, once, into its own cycle of calls.")
         .Flag("once", true, "Inline functions that have only one call.")
         .Number("max-size", 2000, 0, 1'000'000, "The size up to which such functions may grow a caller."),
+    Row("unbox", passes::Unbox, "Passes objects that are only taken apart as their fields.")
+        .Takes(kSource, kFirstOrder)
+        .Flag("sums", true, "Also pass a sum as its variant and fields.")
+        .Number("max-fields", 8, 0, 100, "The most values that may stand for one object.")
+        .Number("max-params", 12, 0, 1000, "The most parameters, or results, that it leaves a function with."),
     Row("sccp", passes::PropagateConstants, "Propagates constants along the edges that can be taken."),
     Row("gvn", passes::NumberValues, "Finds values that are equal, also around loops, and keeps one.")
         .Flag("fold-globals", true, "Fold what is read from constant globals."),

@@ -24,4 +24,6 @@ ingot_library(ingot_passes
     split_critical_edges.cc
     tail_mod_cons.cc
     threader.cc
+    unbox.cc
+    unbox_plan.cc
   DEPS ingot_analysis ingot_ir absl::hash)

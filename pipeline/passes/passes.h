@@ -17,6 +17,7 @@ FunctionPass PropagateConstants;
 FunctionPass NumberValues;
 FunctionPass MoveCode;
 ModulePass Inline;
+ModulePass Unbox;
 
 FunctionPass TailModCons;
 
