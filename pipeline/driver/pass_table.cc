@@ -74,7 +74,7 @@ std::vector<PassInfo> MakeTable() {
     Row("build-ssa", passes::BuildSsa, "Turns mutable locals into values and block parameters.")
         .Required(),
     Row("layout", passes::Layout, "Chooses each type's representation, and lowers values to scalars and references.")
-        .Lowers(kFirstOrder, kLaidOut),
+        .Lowers(kFirstOrder, kLaidOut).After("convert-closures,build-ssa"),
     Row("insert-heap-checks", passes::InsertHeapChecks, "Places few tests of the heap's limit, each for many allocations.")
         .Lowers(kLaidOut, kChecked)
         .Number("max-words", 1023, 2, 65536, "The most words that one check covers.")

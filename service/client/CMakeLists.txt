@@ -10,6 +10,7 @@ ingot_library(ingot_command_line
     compile_session.cc
     host.cc
     input_loader.cc
+    inspection_flags.cc
     linker.cc
     local_compiler.cc
     process.cc
@@ -26,7 +27,8 @@ add_executable(ingot
   interp_command.cc
   main.cc
   opt_command.cc
-  run_command.cc)
+  run_command.cc
+  view_command.cc)
 set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ingot PRIVATE ingot_command_line ingot_interpreter)
 # Start-up bounds a cache hit, so there is as little to load and relocate as possible.

@@ -13,5 +13,6 @@ std::unique_ptr<Command> MakeInfoCommand();
 std::unique_ptr<Command> MakeInterpCommand();
 std::unique_ptr<Command> MakeOptCommand();
 std::unique_ptr<Command> MakeRunCommand();
+std::unique_ptr<Command> MakeViewCommand();
 
 }  // namespace ingot::client

@@ -30,6 +30,7 @@ void CompileSession::Declare(Flags& flags, Goal goal) {
     flags.Option("--cpu", "NAME", cpu_, "Use the instructions of this CPU, or of 'native'");
     flags.Switch("-g", debug_info_, "Emit line tables for debuggers and profilers");
   }
+  inspection_.Declare(flags);
   loader_.Declare(flags);
   service_.Declare(flags);
 }
@@ -44,14 +45,15 @@ absl::StatusOr<v1::CompileRequest> CompileSession::MakeRequest(
   request.set_no_cache(no_cache_);
   request.set_want_original_passes(time_passes_);
   v1::CompileOptions& options = *request.mutable_options() = options_;
-  options.set_level(
-      static_cast<v1::OptimizationLevel>(v1::OPTIMIZATION_LEVEL_O0 + std::stoi(level_)));
+  options.set_level(static_cast<v1::OptimizationLevel>(v1::OPTIMIZATION_LEVEL_O0 +
+                                                       std::stoi(level_.value_or("2"))));
   if (passes_ && !pipeline_.empty()) return UsageError("give --passes or --pipeline, not both");
   if (passes_) options.set_passes(ToValidUtf8(*passes_));
   options.set_pipeline(ToValidUtf8(pipeline_));
   options.set_min_blocks(min_blocks_);
   options.set_verify_each(verify_each_);
   options.set_debug_info(debug_info_);
+  INGOT_RETURN_IF_ERROR(inspection_.AddTo(*options.mutable_inspection(), paths));
   if (goal_ == Goal::kMachineCode) {
     for (const std::string& triple : Targets()) {
       if (cpu_ == "native" && !IsHostTriple(triple)) {
@@ -85,7 +87,7 @@ absl::Status CompileSession::Compile(const std::vector<std::string>& paths) {
     INGOT_ASSIGN_OR_RETURN(response_, compiler->Compile(std::move(request), show));
   }
   PrintMessages(response_);
-  return absl::OkStatus();
+  return inspection_.Write(response_);
 }
 
 std::vector<const v1::Artifact*> CompileSession::Artifacts(v1::ArtifactKind kind) const {

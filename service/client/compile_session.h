@@ -10,6 +10,7 @@
 #include "ingot/v1/compiler.pb.h"
 #include "service/client/command.h"
 #include "service/client/input_loader.h"
+#include "service/client/inspection_flags.h"
 #include "service/client/reports.h"
 #include "service/client/service_flags.h"
 
@@ -27,6 +28,9 @@ class CompileSession {
 
   // The triples to compile for, as the user wrote them, or else this machine's.
   std::vector<std::string> Targets() const;
+
+  // Whether the user gave -O, --passes or --pipeline.
+  bool ChoosesPasses() const { return level_ || passes_ || !pipeline_.empty(); }
 
   // Whether standard output is taken by the JSON report.
   bool json() const { return json_; }
@@ -51,8 +55,9 @@ class CompileSession {
   Goal goal_ = Goal::kMachineCode;
   ServiceFlags service_;
   InputLoader loader_;
+  InspectionFlags inspection_;
   v1::CompileOptions options_;
-  std::string level_ = "2";
+  std::optional<std::string> level_;
   std::optional<std::string> passes_;
   std::string pipeline_, cpu_;
   std::vector<std::string> targets_;

@@ -26,6 +26,7 @@ constexpr Row kCommands[] = {
     {"run", "Build a program and run it; arguments after -- go to it", MakeRunCommand},
     {"opt", "Print the IR after the passes, or convert it", MakeOptCommand},
     {"interp", "Run a program in the reference interpreter", MakeInterpCommand},
+    {"view", "Draw a graph of a function, or of the calls", MakeViewCommand},
     {"info", "List passes, pipelines, targets, limits and versions", MakeInfoCommand},
 };
 
