@@ -57,7 +57,7 @@ std::vector<PassInfo> MakeTable() {
     Row("gcm", passes::MoveCode, "Moves each instruction without effects to the least frequent block.")
         .Flag("hoist", true, "Move instructions up as well as down."),
     Row("tail-mod-cons", passes::TailModCons, "Turns a self call whose result only fills a field of the returned object into a loop.")
-        .Takes(kLaidOut, kLaidOut)
+        .Takes(kLaidOut, kLaidOut).After("layout")
         .Number("max-size", 1000, 0, 1'000'000, "The size of the largest function that is copied for the loop."),
     Row("chain-branches", passes::ChainBranches, "Sends a branch to a branch straight to the final target."),
     Row("insert-preheaders", passes::InsertPreheaders, "Gives each loop one entry block."),
