@@ -71,22 +71,22 @@ int32_t Socket_Ctl_getPeerName(int32_t socket, Address* address, socklen_t* size
 int32_t Socket_Ctl_getSockName(int32_t socket, Address* address, socklen_t* size) {
   return getsockname(socket, address, size);
 }
-int32_t Socket_Ctl_getSockOptInt(int32_t socket, int32_t level, int32_t option, int32_t* value) {
+int32_t Socket_Ctl_getSockOptC_Int(int32_t socket, int32_t level, int32_t option, int32_t* value) {
   return getsockopt(socket, level, option, value, &(socklen_t){sizeof(*value)});
 }
-int32_t Socket_Ctl_setSockOptInt(int32_t socket, int32_t level, int32_t option, int32_t value) {
+int32_t Socket_Ctl_setSockOptC_Int(int32_t socket, int32_t level, int32_t option, int32_t value) {
   return setsockopt(socket, level, option, &value, sizeof(value));
 }
-int32_t Socket_Ctl_getSockOptLinger(int32_t socket, int32_t level, int32_t option, int32_t* enabled,
-                                    int32_t* seconds) {
+int32_t Socket_Ctl_getSockOptC_Linger(int32_t socket, int32_t level, int32_t option,
+                                      int32_t* enabled, int32_t* seconds) {
   struct linger value = {0};
   const int status = getsockopt(socket, level, option, &value, &(socklen_t){sizeof(value)});
   *enabled = value.l_onoff;
   *seconds = value.l_linger;
   return status;
 }
-int32_t Socket_Ctl_setSockOptLinger(int32_t socket, int32_t level, int32_t option, int32_t enabled,
-                                    int32_t seconds) {
+int32_t Socket_Ctl_setSockOptC_Linger(int32_t socket, int32_t level, int32_t option,
+                                      int32_t enabled, int32_t seconds) {
   const struct linger value = {.l_onoff = enabled, .l_linger = seconds};
   return setsockopt(socket, level, option, &value, sizeof(value));
 }

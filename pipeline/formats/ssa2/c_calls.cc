@@ -29,7 +29,6 @@ Foreign::Kind KindOf(const CFunction& function, const Foreign& foreign) {
       return foreign.result && ir::IsScalar(foreign.result->type) ? Foreign::Kind::kPure
                                                                   : Foreign::Kind::kImpure;
     case CFunction::Kind::kRuntime:
-    case CFunction::Kind::kReentrant:
       return Foreign::Kind::kCollects;
   }
 }
@@ -43,14 +42,13 @@ bool HoldsSequences(const ir::TypeTable& types, TypeId type) {
 
 // The IR calls C by name only, and a callback moves the stack that its caller runs on. So an
 // indirect or reentrant call goes through the runtime, which is first told the real target.
-void Forward(Writer& out, const CFunction& function, ValueId target, Foreign& foreign) {
+void Forward(Writer& out, bool reenters, ValueId target, Foreign& foreign) {
   if (foreign.params.size() > kMaxForwardedArguments) {
     out.Fail(absl::StrCat("an indirect or reentrant C call has more than ", kMaxForwardedArguments,
                           " arguments"));
   }
   out.CallC("ingot_sml_set_c_target", Foreign::Kind::kImpure, {}, {target});
   const bool gives_real = foreign.result && ir::IsFloat(foreign.result->type);
-  const bool reenters = function.kind == CFunction::Kind::kReentrant;
   foreign.symbol = absl::StrCat(reenters ? "ingot_sml_call_reentrant" : "ingot_sml_call_indirect",
                                 gives_real ? "_real" : "_word");
   if (foreign.kind == Foreign::Kind::kPure) foreign.kind = Foreign::Kind::kImpure;
@@ -103,8 +101,11 @@ ValueId EmitCCall(Writer& out, const CFunction& function, TypeId result, ir::Val
     foreign.result = {c_result, is_narrow(c_result) && function.signed_result};
   }
   foreign.kind = KindOf(function, foreign);
-  if (!is_direct || function.kind == CFunction::Kind::kReentrant) {
-    Forward(out, function, is_direct ? out.AddressOf(foreign.symbol) : target, foreign);
+  // SSA2 writes `reentrant` as it does the Basis Library's own calls of the collector.
+  const bool reenters = function.kind == CFunction::Kind::kRuntime &&
+                        !(function.is_private && absl::StartsWith(foreign.symbol, "GC_"));
+  if (!is_direct || reenters) {
+    Forward(out, reenters, is_direct ? out.AddressOf(foreign.symbol) : target, foreign);
   }
 
   const ValueId value = out.Emit(ir::Op::kForeignCall, c_result, std::move(args),

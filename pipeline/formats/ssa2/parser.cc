@@ -262,11 +262,8 @@ class Parser {
     if (in_.AcceptWord("Impure")) return CFunction::Kind::kImpure;
     if (in_.AcceptWord("Pure")) return CFunction::Kind::kPure;
     in_.ExpectWord("Runtime");
-    bool reentrant = false;
-    ParseRecord([&](absl::string_view field) {
-      if (ParseSetting() == "true" && field == "maySwitchThreadsTo") reentrant = true;
-    });
-    return reentrant ? CFunction::Kind::kReentrant : CFunction::Kind::kRuntime;
+    ParseRecord([&](absl::string_view) { ParseSetting(); });
+    return CFunction::Kind::kRuntime;
   }
 
   void ParsePrototype(CFunction& function) {

@@ -53,7 +53,7 @@ struct Literal {
 };
 
 struct CFunction {
-  enum class Kind : uint8_t { kImpure, kPure, kRuntime, kReentrant };
+  enum class Kind : uint8_t { kImpure, kPure, kRuntime };
   Name target;  // Its symbol is invalid if the first argument is the function's address.
   Kind kind = Kind::kImpure;
   bool is_private = false;

@@ -1,0 +1,62 @@
+"""The comparison with MLton builds both programs, and notices when they disagree."""
+
+import json
+import subprocess
+import xml.etree.ElementTree
+
+import pytest
+
+PROGRAM = """
+datatype bool = () true | () false
+val text_0: (word8) sequence = "hello"
+val status_0: word32 = 0x0:w32
+fun main_0 (): {returns = None, raises = None} = L_0 ()
+  block L_0 ()
+    val _: unit =
+      prim CFunction {args = ((word8) sequence), convention = cdecl, inline = false, kind = Impure,
+                      prototype = {args = (Objptr), res = None}, return = unit,
+                      symbolScope = private, target = Stdio_printStdout} (text_0)
+    val _: unit = prim MLton_halt (status_0)
+    bug
+main_0
+"""
+
+
+@pytest.fixture
+def compare(ingot, mlton, repository, tmp_path):
+    (tmp_path / "programs").mkdir()
+    for name in ("a<b", "second"):
+        (tmp_path / "programs" / f"{name}.ssa2").write_text(PROGRAM)
+
+    def run(*flags, status=0):
+        result = subprocess.run(
+            ["/usr/bin/python3", "-B", repository / "bench/against_mlton.py", "programs", "--runs=1",
+             "--ingot", ingot.path, "--work=work", "--json=out.json", "--svg=out.svg", *flags],
+            cwd=tmp_path, env=ingot.environment, capture_output=True, text=True)
+        assert result.returncode == status, result.stderr
+        return json.loads((tmp_path / "out.json").read_text())
+    return run
+
+
+def test_speed_is_compared_and_so_are_the_results(compare, tmp_path):
+    results = compare("--apart=second", "--variant=plain=-O0")
+    counted, apart = results["speeds"]
+    assert counted["same"] and not counted["apart"] and apart["apart"]
+    assert counted["tuned"]["seconds"] <= counted["default"]["seconds"]
+    assert results["geometric_means"]["Against tuned"] == pytest.approx(
+        counted["tuned"]["seconds"] / counted["ingot"]["seconds"])
+    chart = list(xml.etree.ElementTree.parse(tmp_path / "out.svg").getroot().itertext())
+    assert "a<b" in chart and "second" not in chart
+
+    (tmp_path / "work/mlton/second").write_text("#!/bin/sh\necho other\n")
+    assert not compare("--only=second", status=1)["speeds"][0]["same"]
+
+
+def test_compile_time_is_compared(compare):
+    (row,) = compare("--compile-time", "--only=second")["compiles"]
+    assert row["ingot"]["seconds"] > 0 and row["mlton"]["seconds"] > 0
+
+
+def test_a_program_that_does_not_build_is_reported(compare, tmp_path):
+    (tmp_path / "programs/second.ssa2").write_text("nonsense")
+    assert list(compare("--only=second", status=1)["failures"]) == ["second"]

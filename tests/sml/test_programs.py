@@ -1,0 +1,113 @@
+"""Standard ML programs, from MLton's front end to their output on every target."""
+
+import functools
+import os
+import pathlib
+import shutil
+import subprocess
+
+import pytest
+
+HERE = pathlib.Path(__file__).parent
+PROGRAMS = sorted(path.stem for path in (HERE / "programs").glob("*.sml"))
+HOST = f"{os.uname().machine}-linux-gnu"
+OTHER_TARGETS = sorted({"x86_64-linux-gnu", "aarch64-linux-gnu", "riscv64-linux-gnu"} - {HOST})
+
+
+def expected(name):
+    return (HERE / "programs" / f"{name}.expected").read_text()
+
+
+def runner(triple):
+    if triple == HOST:
+        return []
+    qemu = f"qemu-{triple.partition('-')[0]}"
+    if not (shutil.which(qemu) and shutil.which(f"{triple}-gcc")):
+        pytest.skip(f"no toolchain for {triple}; see scripts/install-cross")
+    return [qemu, "-L", f"/usr/{triple}"]
+
+
+@pytest.fixture(scope="module")
+def build(ingot, daemon, mlton, tmp_path_factory):
+    """Gives a program's executable. MLton's front end, which is slow, sees each program once."""
+    folder = tmp_path_factory.mktemp("programs")
+
+    @functools.cache
+    def make(name, *flags):
+        ssa2 = folder / f"{name}.ssa2"
+        if not ssa2.exists():
+            subprocess.run([mlton, "-keep", "ssa2", "-stop-pass", "ssa2Simplify",
+                            HERE / "programs" / f"{name}.sml"], cwd=folder, check=True)
+        executable = folder / "".join((name, *flags))
+        ingot("build", "--server", daemon.address, *flags, ssa2, "-o", executable)
+        return executable
+    return make
+
+
+@pytest.fixture
+def run(tmp_path):
+    def start(*command, status=0, **environment):
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300,
+                                env={"PATH": os.environ["PATH"], **environment})
+        assert result.returncode == status, result.stderr
+        return result
+    return start
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_program_prints_what_is_expected(build, run, name, level):
+    result = run("/usr/bin/time", "--format=%M", build(name, level))
+    assert result.stdout == expected(name)
+    if name == "stream-space":
+        assert int(result.stderr) < 64 * 1024
+
+
+@pytest.mark.parametrize("name", ["control", "edge-arithmetic", "numbers", "system"])
+def test_collections_change_nothing(build, run, name):
+    assert run(build(name, "-O2"), INGOT_NURSERY="4K").stdout == expected(name)
+
+
+def test_big_integers_survive_a_collection_at_every_allocation(build, run):
+    assert run(build("numbers", "-O2"), INGOT_GC_STRESS="1").stdout == expected("numbers")
+
+
+@pytest.mark.parametrize("triple", OTHER_TARGETS)
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_other_targets_print_the_same(build, run, name, triple):
+    assert run(*runner(triple), build(name, f"--target={triple}")).stdout == expected(name)
+
+
+@pytest.mark.parametrize("triple", [HOST, *OTHER_TARGETS])
+def test_a_static_executable_needs_no_libraries(build, run, triple):
+    command = [*runner(triple)[:1], build("numbers", f"--target={triple}", "--static")]
+    assert run(*command).stdout == expected("numbers")
+
+
+def test_settings_are_no_arguments_and_an_exception_ends_the_program(build, run):
+    result = run(build("system", "-O2"), "@MLton", "gc-summary", "ram-slop", "0.5", "--", "a", "--",
+                 status=1)
+    assert result.stdout.startswith("arguments: a --\n")
+    assert result.stderr == "unhandled exception: Fail: at the end\n"
+
+
+@pytest.mark.parametrize("arguments, environment, message", [
+    (["@MLton", "max-heap", "0.5m", "--"], {}, "out of memory"),
+    ([], {"INGOT_MAX_STACK": "1M"}, "stack overflow"),
+    (["@MLton", "load-world", "saved", "--"], {}, '"load-world" is not supported'),
+    (["@MLton", "max-heap", "lots", "--"], {}, '"lots" is not a size')])
+def test_limits_end_the_program_with_a_message(build, run, arguments, environment, message):
+    assert message in run(build("deep-recursion", "-O0"), *arguments, status=1, **environment).stderr
+
+
+def test_a_project_calls_c_and_is_called_back(ingot, daemon, mlton, run, tmp_path):
+    targets = [triple for triple in [HOST, *OTHER_TARGETS] if shutil.which(f"{triple}-gcc")]
+    ingot("build", "--server", daemon.address, HERE / "ffi/project.mlb", HERE / "ffi/calls.c",
+          "-default-type", "int64", "-mlb-path-var", "PART calls", "-export-header", "exports.h",
+          "-cc-opt", "-I.", *(f"--target={triple}" for triple in targets), "-o", "out",
+          cwd=tmp_path)
+    for triple in targets:
+        executable = tmp_path / ("out" if len(targets) == 1 else f"out/project-{triple}")
+        for stress in "01":
+            result = run(*runner(triple), executable, INGOT_GC_STRESS=stress)
+            assert result.stdout == (HERE / "ffi/calls.expected").read_text()
