@@ -49,6 +49,11 @@ int main(int argc, char** argv) {
 }
 )";
 
+// As long as "ingot_main", which it replaces in the object's bytes.
+std::string EntryName(size_t index) {
+  return absl::StrCat("main", absl::Dec(index, absl::kZeroPad6));
+}
+
 std::string Quote(absl::string_view word) {
   return absl::StrCat("'", absl::StrReplaceAll(word, {{"'", "'\\''"}}), "'");
 }
@@ -154,7 +159,7 @@ class Compiler {
           workers_,
           codegen::WorkerPool::Create({.program = options_.build_folder + "/bin/ingot-worker"}));
     }
-    codegen::Units units = codegen::MakeUnits(
+    const codegen::Units units = codegen::MakeUnits(
         tested.module, {.target = options_.target, .level = tested.llvm_level, .verify = true},
         executor_);
     std::vector<std::string> objects;
@@ -164,12 +169,10 @@ class Compiler {
           workers_->Run(codegen::JobKind::kCompileUnit, unit.bytes, "", [] { return false; }));
       objects.push_back(std::move(result.output));
     }
-    for (codegen::Symbol& symbol : units.symbols) {
-      if (symbol.name == "ingot_main") symbol.name = absl::StrCat("program", index);
-    }
     const std::vector<absl::string_view> views(objects.begin(), objects.end());
     INGOT_ASSIGN_OR_RETURN(const std::string object, codegen::MergeObjects(units, views));
-    std::ofstream(absl::StrCat(options_.scratch_folder, "/", index, ".o")) << object;
+    std::ofstream(absl::StrCat(options_.scratch_folder, "/", index, ".o"))
+        << absl::StrReplaceAll(object, {{"ingot_main", EntryName(index)}});
     return absl::OkStatus();
   }
 
@@ -224,8 +227,8 @@ absl::StatusOr<std::string> LinkAndRun(const CheckerOptions& options,
     absl::StrAppend(&source, "#include <", header, ".h>\n");
   }
   for (const size_t index : programs) {
-    absl::StrAppend(&source, "int program", index, "(void);\n");
-    absl::StrAppend(&table, "program", index, ",");
+    absl::StrAppend(&source, "int ", EntryName(index), "(void);\n");
+    absl::StrAppend(&table, EntryName(index), ",");
     absl::StrAppend(&objects, " ", index, ".o");
   }
   std::ofstream(options.scratch_folder + "/runner.c")
