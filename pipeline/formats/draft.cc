@@ -271,6 +271,11 @@ class BodyTyper {
     for (uint64_t& value : terminator.cases) {
       const Literal& literal = draft_.literals[value];
       const TypeId type = function_.TypeOf(terminator.args[0]);
+      if (literal.kind == Kind::kBool && type != ir::kBool) {
+        return resolver_.Fail(
+            absl::StrCat("this tests a bool, but its operand is ", module_.types.Describe(type)),
+            literal.offset);
+      }
       value = literal.kind == Kind::kName || module_.types.kind(type) == TypeKind::kSum
                   ? resolver_.VariantOf(literal, type)
                   : resolver_.ValueOf(literal, type).bits;

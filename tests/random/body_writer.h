@@ -84,6 +84,7 @@ class BodyWriter {
   void Return(ValueList results);
   void If();
   void Switch();
+  void Optional();
   void Loop();
   void Tangle();
   void LeaveTangle(const std::vector<BlockId>& blocks, ValueId digest, const ValueList& rest);

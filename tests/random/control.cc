@@ -49,6 +49,7 @@ void BodyWriter::Statements(size_t most) {
                                                   &Writer::Loop,
                                                   &Writer::Loop,
                                                   &Writer::Tangle,
+                                                  &Writer::Optional,
                                                   &Writer::WalkList,
                                                   &Writer::Cast,
                                                   &Writer::Try,
@@ -182,6 +183,20 @@ void BodyWriter::If() {
   Arm(yes, join, [] {});
   Arm(no, join, [] {});
   StartBlock(join);
+}
+
+// A value that is `bogus` unless a flag is set, passed along or stored before it is looked into.
+void BodyWriter::Optional() {
+  const TypeId type = dice_.From(program_.types);
+  const ValueId flag = Condition();
+  const BlockId join = builder_.AddBlock({type});
+  builder_.Branch(flag, {join, {Pick(type)}}, {join, {Emit(Op::kBogus, type, {})}});
+  builder_.SetBlock(join);
+  const ValueId value = builder_.Param(join, 0);
+  const TypeId box_type = types_.Record({{type, dice_.OneIn(2)}, {ir::kBool}});
+  const ValueId box = dice_.OneIn(2) ? Emit(Op::kNew, box_type, {value, flag}) : ValueId();
+  Statements(dice_.Below(2));
+  Guarded(flag, [&] { Bind(box.valid() ? Emit(Op::kGet, {box}) : value); });
 }
 
 void BodyWriter::Switch() {

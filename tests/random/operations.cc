@@ -73,6 +73,9 @@ void BodyWriter::Choose() {
                        types_.kind(type) != TypeKind::kClosure && types_.HasIdentity(type));
   if (is_exact && dice_.OneIn(2)) {
     Bind(Emit(Op::kSame, PickAll({type, type})));
+  } else if (types_.kind(type) == TypeKind::kSum && types_.Fields(type, 0).empty() &&
+             dice_.OneIn(2)) {
+    Bind(Emit(Op::kSame, {Pick(type), Emit(Op::kNew, type, {})}));
   } else {
     Bind(Emit(Op::kSelect, {Condition(), Pick(type), Pick(type)}));
   }

@@ -25,7 +25,8 @@ def test_every_construct_is_printed_as_it_was_written(convert):
     assert convert(text).stdout == text
 
 
-@pytest.mark.parametrize("passes", ["", "convert-closures", "layout", "gc-roots"])
+@pytest.mark.parametrize("passes", [
+    "", "convert-closures", "layout", "layout,insert-heap-checks,gc-roots"])
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_every_stage_round_trips_through_both_forms(ingot, convert, tmp_path, example, passes):
     text = convert(example.read_text(), passes).stdout
@@ -117,7 +118,7 @@ FAULTS = [
     (in_function("  ¦%y = add %y, 1", "  return %x"), "depends on itself"),
     (in_function("  ¦%y, %z = call @f(1)", "  return %y"), "gives is 1, not 2"),
     (in_function("  %y = ccall ¦@f(1)", "  return %y"), "it is a function"),
-    (in_function("  ¦if %x then a else a", "a:", "  return 0"), "bool"),
+    (in_function("  ¦if %x then a else a", "a:", "  return 0"), "tests a bool"),
     (in_function("  ¦jump a(1, 2)", "a(%y: i64):", "  return 0"), "has 1 parameters"),
     (in_function("  jump a(1)", "a(%y: i64):", "  ¦switch %y { 1: a(2) }"), "needs a default"),
     (in_function("  switch %x { 0: a, default: b }", "a:", "  %y = neg %x", "  jump b", "b:",

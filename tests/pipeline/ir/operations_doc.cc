@@ -12,8 +12,8 @@ namespace ingot::ir {
 namespace {
 
 // By Immediate, and by the bits of Effect.
-constexpr const char* kImmediateNames[] = {"",        "variant", "field",           "type",  "function",
-                                           "foreign", "local",   "source_function", "number"};
+constexpr const char* kImmediateNames[] = {
+    "", "variant", "field", "type", "function", "foreign", "local", "source_function", "number"};
 constexpr const char* kEffectNames[] = {"reads",   "writes",    "allocates", "fresh",
                                         "guarded", "safepoint", "rounds"};
 
@@ -26,11 +26,14 @@ std::string Row(const OpInfo& info) {
     if ((info.effects >> bit & 1) != 0) effects.push_back(kEffectNames[bit]);
   }
   std::string stages;
-  if (info.first_stage != Stage::kSource) stages = absl::StrCat(" From `", StageName(info.first_stage), "` on.");
-  if (info.last_stage != Stage::kRooted) absl::StrAppend(&stages, " Up to `", StageName(info.last_stage), "`.");
-  return absl::StrCat("| `", info.name, immediates.empty() ? "" : "[" + absl::StrJoin(immediates, ", ") + "]",
-                      "` | `", absl::StripPrefix(info.signature, "* "), "`", info.states_type ? ", stated" : "",
-                      " | ", absl::StrJoin(effects, ", "), " | ", info.summary, stages, " |");
+  if (info.first_stage != Stage::kSource)
+    stages = absl::StrCat(" From `", StageName(info.first_stage), "` on.");
+  if (info.last_stage != Stage::kRooted)
+    absl::StrAppend(&stages, " Up to `", StageName(info.last_stage), "`.");
+  return absl::StrCat(
+      "| `", info.name, immediates.empty() ? "" : "[" + absl::StrJoin(immediates, ", ") + "]",
+      "` | `", absl::StripPrefix(info.signature, "* "), "`", info.states_type ? ", stated" : "",
+      " | ", absl::StrJoin(effects, ", "), " | ", info.summary, stages, " |");
 }
 
 }  // namespace
