@@ -130,6 +130,31 @@ class RemoteCompiler final : public Compiler {
     return info;
   }
 
+  absl::StatusOr<v1::Stats> GetStats() override {
+    v1::Stats stats;
+    INGOT_RETURN_IF_ERROR(servers_->Call("", [&](ServerSet::Attempt attempt) {
+      return FromGrpcStatus(attempt.stub.GetStats(&attempt.context, {}, &stats));
+    }));
+    return stats;
+  }
+
+  absl::StatusOr<v1::SourceRecords> GetSourceRecords(absl::string_view affinity,
+                                                     const v1::SourceRecords& keys) override {
+    v1::SourceRecords records;
+    INGOT_RETURN_IF_ERROR(servers_->Call(affinity, [&](ServerSet::Attempt attempt) {
+      return FromGrpcStatus(attempt.stub.GetSourceRecords(&attempt.context, keys, &records));
+    }));
+    return records;
+  }
+
+  absl::Status PutSourceRecords(absl::string_view affinity,
+                                const v1::SourceRecords& records) override {
+    return servers_->Call(affinity, [&](ServerSet::Attempt attempt) {
+      v1::PutSourceRecordsResponse response;
+      return FromGrpcStatus(attempt.stub.PutSourceRecords(&attempt.context, records, &response));
+    });
+  }
+
  private:
   const std::unique_ptr<ServerSet> servers_;
 };

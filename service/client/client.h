@@ -37,6 +37,15 @@ class Compiler {
                                                       const ProgressCallback& progress = {}) = 0;
 
   virtual absl::StatusOr<v1::GetInfoResponse> GetInfo() = 0;
+
+  // Of the first server that answers.
+  virtual absl::StatusOr<v1::Stats> GetStats() = 0;
+
+  // Calls with the same `affinity` go to the same server.
+  virtual absl::StatusOr<v1::SourceRecords> GetSourceRecords(absl::string_view affinity,
+                                                             const v1::SourceRecords& keys) = 0;
+  virtual absl::Status PutSourceRecords(absl::string_view affinity,
+                                        const v1::SourceRecords& records) = 0;
 };
 
 struct RemoteOptions {

@@ -6,6 +6,7 @@
 #include "service/cache/disk_tier.h"
 #include "service/server/resources.h"
 #include "service/server/service.h"
+#include "service/server/source_records.h"
 
 namespace ingot::client {
 namespace {
@@ -34,6 +35,19 @@ class LocalCompiler final : public Compiler {
   }
 
   absl::StatusOr<v1::GetInfoResponse> GetInfo() override { return service_->Info(); }
+
+  absl::StatusOr<v1::Stats> GetStats() override {
+    return absl::UnimplementedError("only a daemon keeps statistics");
+  }
+
+  absl::StatusOr<v1::SourceRecords> GetSourceRecords(absl::string_view,
+                                                     const v1::SourceRecords& keys) override {
+    return server::GetSourceRecords(service_->cache(), {}, keys);
+  }
+
+  absl::Status PutSourceRecords(absl::string_view, const v1::SourceRecords& records) override {
+    return server::PutSourceRecords(service_->cache(), {}, records);
+  }
 
  private:
   const std::unique_ptr<CompileService> service_;

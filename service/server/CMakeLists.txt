@@ -2,7 +2,7 @@ find_package(prometheus-cpp CONFIG REQUIRED)
 
 # What both ends of a call use.
 ingot_library(ingot_service_common
-  SOURCES address.cc failure.cc
+  SOURCES address.cc failure.cc usage.cc
   DEPS ingot_compiler_proto ingot_ir absl::cord absl::time)
 
 ingot_library(ingot_flags SOURCES flags.cc DEPS absl::statusor absl::strings)
@@ -15,12 +15,13 @@ ingot_library(ingot_scheduler
 
 # The service without a network, which `ingot` runs too.
 ingot_library(ingot_service
-  SOURCES compile_job.cc service.cc unit_compiler.cc
+  SOURCES compile_job.cc explain.cc service.cc source_records.cc unit_compiler.cc
   DEPS ingot_codegen ingot_driver ingot_formats ingot_scheduler ingot_worker_pool)
 
 add_executable(ingotd
   call_record.cc
   config.cc
+  farm_rpcs.cc
   gate.cc
   http_server.cc
   ingotd_main.cc
@@ -33,6 +34,6 @@ set_source_files_properties(config.cc service.cc PROPERTIES
                             COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(ingotd PRIVATE
   -l:libgrpc++_reflection.a ingot_compiler_grpc ingot_config_proto ingot_flags ingot_service
-  absl::random_random civetweb prometheus-cpp::core)
+  ingot_shared_cache absl::random_random civetweb prometheus-cpp::core)
 target_link_options(ingotd PRIVATE -Wl,--gc-sections)
 add_dependencies(ingotd ingot-worker)

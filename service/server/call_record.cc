@@ -83,6 +83,7 @@ void CallRecord::NoteRequest(const v1::CompileRequest& request) {
 }
 
 void CallRecord::NoteResponse(const v1::CompileResponse& response) {
+  backend_.service.usage().Count(caller_.tenant, response);
   const bool hit = response.cache() == v1::CACHE_RESULT_HIT;
   summary_.cache = hit ? "hit" : response.cache() == v1::CACHE_RESULT_PARTIAL ? "partial" : "miss";
   key_ = response.key();

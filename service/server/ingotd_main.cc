@@ -22,6 +22,7 @@
 #include "service/cache/disk_tier.h"
 #include "service/cache/files.h"
 #include "service/cache/memory_tier.h"
+#include "service/cache/shared/shared_tier.h"
 #include "service/server/config.h"
 #include "service/server/http_server.h"
 #include "service/server/log.h"
@@ -38,8 +39,11 @@ constexpr absl::Duration kFlushTimeout = absl::Seconds(5);
 using Tiers = std::vector<std::unique_ptr<cache::Tier>>;
 
 absl::StatusOr<Tiers> MakeSharedTiers(const v1::Config& config) {
-  if (config.shared_cache().empty()) return Tiers();
-  return absl::UnimplementedError("--shared-cache is not supported");
+  Tiers tiers;
+  for (const std::string& url : config.shared_cache()) {
+    INGOT_ASSIGN_OR_RETURN(tiers.emplace_back(), cache::MakeSharedTier(url));
+  }
+  return tiers;
 }
 
 Tiers MakeLocalTiers(const v1::Config& config) {

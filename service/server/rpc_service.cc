@@ -9,6 +9,7 @@
 #include "service/cache/seal.h"
 #include "service/server/chunks.h"
 #include "service/server/failure.h"
+#include "service/server/farm_rpcs.h"
 
 namespace ingot::server {
 namespace {
@@ -294,6 +295,23 @@ class RpcService final : public v1::Compiler::CallbackService {
     grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
     reactor->Finish(record.End(status));
     return reactor;
+  }
+
+  grpc::ServerUnaryReactor* GetStats(grpc::CallbackServerContext* context,
+                                     const v1::GetStatsRequest*, v1::Stats* response) override {
+    return ServeGetStats(backend_, *context, *response);
+  }
+
+  grpc::ServerUnaryReactor* GetSourceRecords(grpc::CallbackServerContext* context,
+                                             const v1::SourceRecords* request,
+                                             v1::SourceRecords* response) override {
+    return ServeGetSourceRecords(backend_, *context, *request, *response);
+  }
+
+  grpc::ServerUnaryReactor* PutSourceRecords(grpc::CallbackServerContext* context,
+                                             const v1::SourceRecords* request,
+                                             v1::PutSourceRecordsResponse*) override {
+    return ServePutSourceRecords(backend_, *context, *request);
   }
 
  private:

@@ -10,6 +10,7 @@
 #include "pipeline/ir/status_macros.h"
 #include "service/cache/files.h"
 #include "service/server/compile_job.h"
+#include "service/server/explain.h"
 #include "service/server/failure.h"
 #include "service/server/input_formats.h"
 #include "service/server/job_context.h"
@@ -133,6 +134,7 @@ void CompileService::Call::Finish(absl::StatusOr<v1::CompileResponse> result) {
   absl::ReleasableMutexLock lock(&mutex_);
   const auto done = std::exchange(done_, nullptr);
   const auto progress = std::exchange(progress_, nullptr);
+  if (result.ok()) result->mutable_key_parts()->Add(key_parts_.begin(), key_parts_.end());
   lock.Release();
   if (done) done(std::move(result));
 }
@@ -218,6 +220,10 @@ absl::Status CompileService::Prepare(Lookup& lookup) const {
   *canonical.mutable_options() = options;
   lookup.key = cache::MakeKey("request/1", lookup.caller.tenant,
                               {build_id_, SerializeDeterministically(canonical), implied});
+  if (request.explain()) {
+    absl::MutexLock lock(&lookup.call->mutex_);
+    lookup.call->key_parts_ = ExplainKey(lookup.caller.tenant, build_id_, canonical, implied);
+  }
   lookup.flight_key = cache::HashParts({lookup.key.bytes(), names});
   const v1::Inspection& inspection = options.inspection();
   lookup.cacheable =

@@ -19,6 +19,7 @@
 #include "service/server/scheduler.h"
 #include "service/server/thread_pool.h"
 #include "service/server/tokens.h"
+#include "service/server/usage.h"
 
 namespace ingot::server {
 
@@ -79,6 +80,7 @@ class CompileService {
     absl::Mutex mutex_;
     std::function<void(absl::StatusOr<v1::CompileResponse>)> done_ ABSL_GUARDED_BY(mutex_);
     std::function<void(const v1::Progress&)> progress_ ABSL_GUARDED_BY(mutex_);
+    std::vector<v1::KeyPart> key_parts_ ABSL_GUARDED_BY(mutex_);
     // These are guarded by the service's mutex.
     bool cancelled_ = false;
     bool wants_original_passes_ = false;
@@ -114,6 +116,7 @@ class CompileService {
   void WarmWorkers() { workers_->Warm(pool_.size()); }
 
   cache::TieredCache& cache() { return cache_; }
+  Usage& usage() { return usage_; }
   // Covers this program, the worker and LLVM. Part of every request's key.
   const std::string& build_id() const { return build_id_; }
   v1::GetInfoResponse Info() const;
@@ -141,6 +144,7 @@ class CompileService {
   const std::string build_id_;
   ServiceObserver* const observer_;
   cache::TieredCache cache_;
+  Usage usage_;
   const std::unique_ptr<codegen::WorkerPool> workers_;
   absl::Mutex mutex_;
   // The compiles that an equal request may join.

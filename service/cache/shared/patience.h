@@ -1,0 +1,43 @@
+// How long one operation on a shared store may take.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+
+namespace ingot::cache {
+
+// The most that one reply of a store may hold.
+inline constexpr uint64_t kMaxReplyBytes = uint64_t{1} << 30;
+
+// A deadline that moves back only as bytes move. A large entry on a sound network gets its time,
+// and a store that is silent or trickles is given up after `timeout`. Not thread-safe.
+class Patience {
+ public:
+  explicit Patience(absl::Duration timeout) : deadline_(absl::Now() + timeout) {}
+
+  void Moved(uint64_t bytes) { deadline_ += absl::Seconds(1) * bytes / kSlowestBytesPerSecond; }
+
+  // For poll(). 0 once the time is up.
+  int MillisecondsLeft() const {
+    return static_cast<int>(
+        std::clamp<int64_t>(absl::ToInt64Milliseconds(deadline_ - absl::Now()), 0, 3'600'000));
+  }
+
+ private:
+  static constexpr int64_t kSlowestBytesPerSecond = 1 << 20;
+
+  absl::Time deadline_;
+};
+
+// What every kind of store is told.
+struct StoreOptions {
+  absl::Duration timeout;
+  // The authorities to trust in place of the system's, if not empty.
+  std::string ca_file;
+};
+
+}  // namespace ingot::cache
