@@ -98,11 +98,15 @@ absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> MakeMachine(const Options& 
   settings.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   settings.UseInitArray = true;
   if (triple.isRISCV()) settings.MCOptions.ABIName = "lp64d";
+  // AArch64's FastISel passes the arguments of a `preserve_none` call in C's registers, and LLVM
+  // always uses FastISel at level 0.
+  const bool has_fast_selector = !triple.isAArch64();
+  const uint32_t level = std::max<uint32_t>(options.level, has_fast_selector ? 0 : 1);
   std::unique_ptr<llvm::TargetMachine> machine(backend->createTargetMachine(
       triple, options.target.cpu, options.target.features, settings, llvm::Reloc::PIC_,
-      std::nullopt, static_cast<llvm::CodeGenOptLevel>(options.level)));
+      std::nullopt, static_cast<llvm::CodeGenOptLevel>(level)));
   machine->setGlobalISel(false);
-  machine->setFastISel(options.level < 2);
+  machine->setFastISel(has_fast_selector && level < 2);
   return machine;
 }
 
