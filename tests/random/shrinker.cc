@@ -189,6 +189,20 @@ std::optional<Case> Apply(const Step& step, const Case& failing) {
   return SizeOf(next) < SizeOf(failing) ? std::optional(std::move(next)) : std::nullopt;
 }
 
+Case WithMoreSteps(Case shrunk, size_t next, size_t count) {
+  for (std::vector<Step> steps = StepsFor(shrunk); count > 0 && next < steps.size();) {
+    std::optional<Case> smaller = Apply(steps[next], shrunk);
+    if (!smaller) {
+      ++next;
+      continue;
+    }
+    shrunk = *std::move(smaller);
+    steps = StepsFor(shrunk);
+    --count;
+  }
+  return shrunk;
+}
+
 }  // namespace
 
 absl::Status Shrink(const CheckerOptions& given_options, absl::Duration limit, Case& failing,
@@ -196,7 +210,7 @@ absl::Status Shrink(const CheckerOptions& given_options, absl::Duration limit, C
   CheckerOptions options = given_options;
   options.native = options.native && verdict.kind >= Verdict::Kind::kCodegenFailed;
   // Linking costs as much as compiling many cases.
-  const size_t batch_size = options.native ? 24 : 4;
+  const size_t batch_size = options.native ? 16 : 8;
   const absl::Time deadline = absl::Now() + limit;
   std::vector<Step> steps = StepsFor(failing);
   for (size_t next = 0, untried = steps.size(); untried > 0 && absl::Now() < deadline;) {
@@ -208,6 +222,11 @@ absl::Status Shrink(const CheckerOptions& given_options, absl::Duration limit, C
         batch.push_back(*std::move(smaller));
         origins.push_back(next);
       }
+    }
+    // While most steps keep the failure, runs of them get on faster.
+    for (size_t index = 0, count = batch.size(); index < count; index += 4) {
+      batch.push_back(WithMoreSteps(batch[index], origins[index], 8 >> index / 4));
+      origins.push_back(origins[index]);
     }
     INGOT_ASSIGN_OR_RETURN(
         const std::vector<Verdict> verdicts,
