@@ -23,10 +23,15 @@
 namespace ingot::client {
 namespace {
 
-constexpr absl::string_view kNativeExtensions[] = {".c", ".s", ".S", ".o", ".a", ".so"};
+constexpr absl::string_view kObjectExtensions[] = {".c", ".s", ".S", ".o"};
 // Each uses only those after it.
 constexpr const char* kRuntimeArchives[] = {"libingot_main.a", "libingot_sml.a",
                                             "libingot_runtime.a"};
+
+bool IsLibrary(absl::string_view path) {
+  return Extension(path) == ".a" || Extension(path) == ".so" ||
+         absl::StrContains(FileName(path), ".so.");
+}
 
 // The Debian package that has the C compiler driver for `triple`.
 std::string DriverPackage(const std::string& triple) {
@@ -59,8 +64,7 @@ absl::StatusOr<std::vector<std::string>> Linker::TakeNativeInputs(
     const std::vector<std::string>& paths) {
   std::vector<std::string> programs;
   for (const std::string& path : paths) {
-    if (!absl::c_linear_search(kNativeExtensions, Extension(path)) &&
-        !absl::StrContains(FileName(path), ".so.")) {
+    if (!absl::c_linear_search(kObjectExtensions, Extension(path)) && !IsLibrary(path)) {
       programs.push_back(path);
     } else if (access(path.c_str(), R_OK) != 0) {
       return RequestError(path, absl::StrCat("cannot read the file: ", strerror(errno)));
@@ -97,7 +101,12 @@ absl::StatusOr<std::string> Linker::Link(const v1::CompileResponse& response,
     arguments.push_back(folder.path() + "/exports.c");
     INGOT_RETURN_IF_ERROR(WriteFileAtomically(arguments.back(), c_source));
   }
-  arguments.insert(arguments.end(), native_inputs_.begin(), native_inputs_.end());
+  // The linker searches a library only for what came before it.
+  for (bool libraries : {false, true}) {
+    for (const std::string& path : native_inputs_) {
+      if (IsLibrary(path) == libraries) arguments.push_back(path);
+    }
+  }
   for (const std::string& list : driver_options_) {
     for (absl::string_view word : absl::StrSplit(list, ' ', absl::SkipEmpty())) {
       arguments.emplace_back(word);

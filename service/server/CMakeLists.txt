@@ -18,7 +18,14 @@ ingot_library(ingot_service
   SOURCES compile_job.cc explain.cc service.cc source_records.cc unit_compiler.cc
   DEPS ingot_codegen ingot_driver ingot_formats ingot_scheduler ingot_worker_pool)
 
+# gRPC serves health checks without their schema, which reflection must be able to hand out.
+set(health_schema grpc/health/v1/health)
+add_custom_command(
+  OUTPUT ${health_schema}.pb.cc
+  COMMAND protoc -I/usr/share/grpc-proto --cpp_out=. ${health_schema}.proto)
+
 add_executable(ingotd
+  ${health_schema}.pb.cc
   call_record.cc
   config.cc
   farm_rpcs.cc
@@ -35,5 +42,6 @@ set_source_files_properties(config.cc service.cc PROPERTIES
 target_link_libraries(ingotd PRIVATE
   -l:libgrpc++_reflection.a ingot_compiler_grpc ingot_config_proto ingot_flags ingot_service
   ingot_shared_cache absl::random_random civetweb prometheus-cpp::core)
+target_include_directories(ingotd PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_options(ingotd PRIVATE -Wl,--gc-sections)
 add_dependencies(ingotd ingot-worker)

@@ -103,8 +103,10 @@ class TlsIdentity::Credentials final : public grpc::ServerCredentials {
     }
     const Files& files = identity.contents_;
     const grpc_ssl_pem_key_cert_pair pair{files.key.c_str(), files.certificate.c_str()};
-    *config = grpc_ssl_server_certificate_config_create(
-        files.client_authorities.empty() ? nullptr : files.client_authorities.c_str(), &pair, 1);
+    // gRPC aborts without authorities here, even if it never asks a client for a certificate.
+    const std::string& authorities =
+        files.client_authorities.empty() ? files.certificate : files.client_authorities;
+    *config = grpc_ssl_server_certificate_config_create(authorities.c_str(), &pair, 1);
     return GRPC_SSL_CERTIFICATE_CONFIG_RELOAD_NEW;
   }
 

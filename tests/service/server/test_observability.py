@@ -1,0 +1,59 @@
+"""The log and the metrics."""
+
+import subprocess
+
+from service.support import Client, error_of, log_events, program
+
+
+def test_each_request_is_one_log_line(rpc, start_daemon):
+    daemon = start_daemon()
+    client = Client(rpc, daemon, name="laptop")
+    name = 'odd "name"\n{}.ing'
+    request = client.request(program(), name=name, targets=[{"triple": "aarch64-linux-gnu"}])
+    _, call = client.stub.Compile.with_call(request, metadata=client.metadata)
+    client.stream(client.digest_request(program().encode()), [{"data": program().encode()}])
+    client.send(request)
+    error_of(client.compile, "func private_source")
+
+    miss, streamed, hit, bad = log_events(daemon, "request")
+    assert miss["id"] == dict(call.trailing_metadata())["ingot-request-id"]
+    assert {"tenant": "default", "client": "laptop", "input": name, "target": "aarch64-linux-gnu",
+            "cache": "miss", "status": "OK"}.items() <= miss.items()
+    assert miss["compile_seconds"] > 0 and miss["queue_seconds"] >= 0
+    assert (streamed["method"], streamed["cache"]) == ("CompileStream", "miss")
+    assert (hit["cache"], hit["tier"], hit["compile_seconds"]) == ("hit", "memory", 0)
+    assert bad["status"] == "INVALID_ARGUMENT" and "func private_source" not in daemon.log()
+
+
+def test_pass_metrics_count_only_work_that_was_done(rpc, start_daemon):
+    daemon = start_daemon()
+    responses = [Client(rpc, daemon).compile(program()) for _ in range(3)]
+    for name in ("parse", "layout", "llvm-codegen"):
+        label = {"pass": name}
+        assert daemon.metric("ingot_pass_duration_seconds_count", **label) == 1
+        (report,) = [each for each in responses[0].passes if each.name == name]
+        assert abs(daemon.metric("ingot_pass_duration_seconds_sum", **label)
+                   - report.wall_seconds) < 1e-6
+    assert daemon.metric("ingot_pass_changes_total") == sum(
+        sum(each.changes.values()) for each in responses[0].passes)
+    assert daemon.metric("ingot_cache_events_total", tier="memory", event="hit") == 2
+    assert daemon.metric("ingot_requests_total", code="OK", cache="hit") == 2
+
+
+def test_request_text_makes_no_series(rpc, daemon):
+    def series_after(numbers):
+        for number in numbers:
+            client = Client(rpc, daemon, name=f"client-{number}")
+            client.compile(program(number), name=f"file-{number}.ing")
+            error_of(client.compile, "", passes=f"pass-{number}")
+            error_of(client.compile, "", targets=[{"triple": f"target-{number}"}])
+        return {line.rpartition(" ")[0] for line in daemon.http("/metrics").splitlines()}
+
+    assert series_after(range(1, 3)) == series_after(range(3, 20))
+
+
+def test_promtool_finds_no_fault(rpc, daemon, tool):
+    Client(rpc, daemon).compile(program())
+    result = subprocess.run([tool("promtool"), "check", "metrics"], input=daemon.http("/metrics"),
+                            capture_output=True, text=True)
+    assert (result.returncode, result.stdout + result.stderr) == (0, "")

@@ -1,0 +1,145 @@
+"""Programs and clients for the service's tests."""
+
+import contextlib
+import hashlib
+import json
+import os
+import queue
+import random
+import signal
+import socket
+import time
+
+import grpc
+
+
+def program(number=42, functions=1):
+    """Prints `number`. Each number gives different code, in that many exported functions."""
+    text = "foreign @ingot_print_i64(i64)\n"
+    for index in range(functions):
+        text += (f"export func @f{index}(%x: i64) -> i64 {{\n"
+                 f"  %a = mul %x, {number * 100003 + index + 3}\n"
+                 f"  %b = xor %a, %x\n  return %b\n}}\n")
+    return text + f"entry @main\nfunc @main() {{\n  ccall @ingot_print_i64({number})\n  return\n}}\n"
+
+
+def large_program(size):
+    """Prints a string of `size` bytes that does not compress well. Returns both."""
+    text = random.Random(size).randbytes(size // 2).hex()
+    return ("foreign @ingot_print_bytes(seq(i8))\nentry @main\nfunc @main() {\n"
+            f'  ccall @ingot_print_bytes("{text}")\n  return\n}}\n'), text
+
+
+def write(path, text):
+    path.write_text(text)
+    return path
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+
+
+def is_running(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as stat:
+            return stat.read().rpartition(") ")[2][0] != "Z"
+    except (FileNotFoundError, ProcessLookupError):
+        return False
+
+
+def unused_address():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return f"127.0.0.1:{listener.getsockname()[1]}"
+
+
+@contextlib.contextmanager
+def frozen_workers(daemon):
+    """Stops the daemon's workers, so that each compile that takes one stays at that point."""
+    workers = daemon.workers()
+    assert workers
+    for pid in workers:
+        os.kill(pid, signal.SIGSTOP)
+    try:
+        yield workers
+    finally:
+        for pid in set(workers) & set(daemon.workers()):
+            os.kill(pid, signal.SIGCONT)
+
+
+def log_events(daemon, event):
+    lines = [json.loads(line) for line in daemon.log().splitlines()]
+    return [line for line in lines if line["event"] == event]
+
+
+def error_of(call, *arguments, **options):
+    try:
+        call(*arguments, **options)
+    except grpc.RpcError as error:
+        return error
+    raise AssertionError("the call succeeded")
+
+
+class Client:
+    """A client made from protos/ alone, with gRPC's default limits."""
+
+    def __init__(self, rpc, daemon, token=None, name=None, credentials=None):
+        self.messages = rpc.messages
+        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+        self.channel = (grpc.secure_channel(daemon.address, credentials, options) if credentials
+                        else grpc.insecure_channel(daemon.address, options))
+        self.stub = rpc.stubs.CompilerStub(self.channel)
+        self.metadata = [("authorization", f"Bearer {token}")] if token else []
+        self.metadata += [("ingot-client", name)] if name else []
+
+    def request(self, text, name="test.ing", no_cache=False, **options):
+        return self.messages.CompileRequest(
+            inputs=[{"name": name, "text": text}], options=options, no_cache=no_cache)
+
+    def digest_request(self, content, size=None):
+        digest = {"sha256": hashlib.sha256(content).digest(), "size": size or len(content)}
+        return self.messages.CompileRequest(inputs=[{"name": "test.ing", "digest": digest}])
+
+    def send(self, request, timeout=120, **options):
+        return self.stub.Compile(request, metadata=self.metadata, timeout=timeout, **options)
+
+    def compile(self, text, **options):
+        return self.send(self.request(text, **options))
+
+    def start(self, text, timeout=120, **options):
+        return self.stub.Compile.future(
+            self.request(text, **options), metadata=self.metadata, timeout=timeout)
+
+    def info(self):
+        return self.stub.GetInfo(self.messages.GetInfoRequest(), metadata=self.metadata, timeout=60)
+
+    def stream(self, request, chunks=()):
+        """Returns the server's messages. Sends `chunks` if it asks for the inputs."""
+        outgoing = queue.Queue()
+        outgoing.put(self.messages.CompileStreamRequest(request=request))
+        events = []
+        try:
+            for event in self.stub.CompileStream(
+                    iter(outgoing.get, None), metadata=self.metadata, timeout=120):
+                events.append(event)
+                if event.HasField("send_inputs"):
+                    for chunk in chunks:
+                        outgoing.put(self.messages.CompileStreamRequest(chunk=chunk))
+                    outgoing.put(None)
+        finally:
+            outgoing.put(None)
+        return events
+
+    def cache_result(self, response):
+        return self.messages.CacheResult.Name(response.cache).removeprefix("CACHE_RESULT_").lower()
+
+    def failure(self, error):
+        details = dict(error.trailing_metadata())["grpc-status-details-bin"]
+        return self.messages.StatusDetails.FromString(details).details[0].failure
+
+    def health(self):
+        """The status of grpc.health.v1.Health/Check, read from its one-field reply."""
+        reply = self.channel.unary_unary("/grpc.health.v1.Health/Check")(b"", timeout=60)
+        return {b"\x08\x01": "SERVING", b"\x08\x02": "NOT_SERVING"}[reply]
