@@ -51,7 +51,8 @@ ingot_add_subdirectories(
   codegen
   service/cache
   service/server
-  service/client)
+  service/client
+  deploy)
 
 option(INGOT_BUILD_TESTS "Build the tests" OFF)
 if(INGOT_BUILD_TESTS)

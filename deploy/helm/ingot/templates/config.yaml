@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "ingot.name" . }}
+  labels: {{- include "ingot.labels" (list . "server") | nindent 4 }}
+data:
+  ingotd.textproto: {{ .Values.config | quote }}

@@ -1,0 +1,121 @@
+{{- $name := include "ingot.name" . }}
+{{- $shared := .Values.sharedCache.urls }}
+{{- if .Values.redis.enabled }}
+{{- $shared = prepend $shared (printf "redis://:$(REDIS_PASSWORD)@%s-redis:6379" $name) }}
+{{- end }}
+{{- if and .Values.tls.requireClientCertificate (not .Values.tls.secretName) }}
+{{- fail "tls.requireClientCertificate needs tls.secretName" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ $name }}
+  labels: {{- include "ingot.labels" (list . "server") | nindent 4 }}
+spec:
+  {{- if not .Values.autoscaling.enabled }}
+  replicas: {{ .Values.replicaCount }}
+  {{- end }}
+  strategy:
+    rollingUpdate:
+      maxUnavailable: 0
+      maxSurge: 25%
+  selector:
+    matchLabels: {{- include "ingot.selector" (list . "server") | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "ingot.labels" (list . "server") | nindent 8 }}
+      annotations:
+        # Unlike tokens and certificates, these are read only at the start.
+        checksum/settings: {{ list .Values.config .Values.redis.password | toJson | sha256sum | quote }}
+        {{- with .Values.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      {{- include "ingot.podSecurity" . | nindent 6 }}
+      terminationGracePeriodSeconds: {{ add .Values.drain.delaySeconds .Values.drain.timeoutSeconds 10 }}
+      containers:
+        - name: ingotd
+          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          args:
+            - --config=/etc/ingot/config/ingotd.textproto
+            - --listen=0.0.0.0:7433
+            - --metrics-listen=0.0.0.0:9433
+            - --cache-dir=/var/cache/ingot
+            - --cache-size={{ .Values.cache.size }}
+            - --drain-delay={{ .Values.drain.delaySeconds }}s
+            - --drain-timeout={{ .Values.drain.timeoutSeconds }}s
+            - --token-file=/etc/ingot/auth/{{ .Values.auth.existingSecret | empty | ternary "token" "tokens" }}
+            {{- if .Values.tls.secretName }}
+            - --tls-cert=/etc/ingot/tls/tls.crt
+            - --tls-key=/etc/ingot/tls/tls.key
+            {{- end }}
+            {{- if .Values.tls.requireClientCertificate }}
+            - --tls-client-ca=/etc/ingot/tls/ca.crt
+            {{- end }}
+          {{- if or $shared .Values.extraEnv }}
+          env:
+            {{- with .Values.extraEnv }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+            {{- if .Values.redis.enabled }}
+            {{- include "ingot.redisPassword" . | nindent 12 }}
+            {{- end }}
+            {{- if $shared }}
+            - name: INGOTD_SHARED_CACHE
+              value: {{ join " " $shared | quote }}
+            {{- end }}
+          {{- end }}
+          ports:
+            - {name: grpc, containerPort: 7433}
+            - {name: metrics, containerPort: 9433}
+          # The kubelet's gRPC probe cannot speak TLS, so these use the plain HTTP port.
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 10
+            timeoutSeconds: 5
+            failureThreshold: 6
+          resources: {{ toJson .Values.resources }}
+          {{- include "ingot.containerSecurity" . | nindent 10 }}
+          volumeMounts:
+            - {name: cache, mountPath: /var/cache/ingot}
+            - {name: config, mountPath: /etc/ingot/config, readOnly: true}
+            - {name: auth, mountPath: /etc/ingot/auth, readOnly: true}
+            {{- if .Values.tls.secretName }}
+            - {name: tls, mountPath: /etc/ingot/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: cache
+          {{- if .Values.cache.storageClassName }}
+          ephemeral:
+            volumeClaimTemplate:
+              spec:
+                accessModes: [ReadWriteOnce]
+                storageClassName: {{ .Values.cache.storageClassName | quote }}
+                resources:
+                  requests:
+                    storage: {{ .Values.cache.volumeSize }}
+          {{- else }}
+          emptyDir:
+            sizeLimit: {{ .Values.cache.volumeSize }}
+          {{- end }}
+        - name: config
+          configMap:
+            name: {{ $name }}
+        - name: auth
+          secret:
+            secretName: {{ .Values.auth.existingSecret | default $name | quote }}
+            defaultMode: 288 # 0440
+        {{- with .Values.tls.secretName }}
+        - name: tls
+          secret:
+            secretName: {{ quote . }}
+            defaultMode: 288
+        {{- end }}
+      nodeSelector: {{ toJson .Values.nodeSelector }}
+      tolerations: {{ toJson .Values.tolerations }}
+      affinity: {{ toJson .Values.affinity }}
