@@ -26,6 +26,13 @@ using ir::ValueId;
 using Whereabouts = uint8_t;
 constexpr Whereabouts kInRegister = 1, kInSlot = 2;
 
+// About how many references the machine's registers can hold beside all else.
+constexpr size_t kRegisters = 6;
+
+// The most that a block, a loop or a value's life holds. Calls are all safepoints but the slow
+// paths of checks.
+enum Safepoints : uint8_t { kNone, kChecks, kCalls };
+
 enum class Rarity : uint8_t { kUsual, kExceptional, kCollecting };
 
 // Calls `visit(instruction, index)` for each instruction of a block, last to first, with `live`
@@ -118,25 +125,24 @@ class Rooter {
 
   void FindFrames() {
     // References that live across calls take the low slots, so that deep frames are small.
-    enum : uint8_t { kNever, kOnlyAtChecks, kAtCalls };
-    ir::IdVector<ValueId, uint8_t> saved(function_.values.size(), kNever);
-    calls_.assign(function_.blocks.size(), false);
+    ir::IdVector<ValueId, Safepoints> saved(function_.values.size(), kNone);
+    safepoints_.assign(function_.blocks.size(), kNone);
     for (const BlockId id : function_.blocks.ids()) {
       walk_.Run(function_.blocks[id], [&](const Instruction& instruction, size_t index) {
         if (!IsSafepoint(context_.module, function_, instruction)) return;
-        const bool is_call = instruction.op != Op::kHeapCollect;
-        if (is_call) calls_[id] = true;
+        const Safepoints kind = instruction.op == Op::kHeapCollect ? kChecks : kCalls;
+        safepoints_[id] = std::max(safepoints_[id], kind);
         Frame& frame = frames_[id].emplace_back(Frame{index});
         for (const ValueId value : walk_.live()) {
           if (value == instruction.result) continue;
           frame.live.push_back(value);
-          saved[value] = std::max<uint8_t>(saved[value], is_call ? kAtCalls : kOnlyAtChecks);
+          saved[value] = std::max(saved[value], kind);
         }
         std::ranges::sort(frame.live);
       });
     }
-    const uint32_t count = AssignSlots(0, [&](ValueId value) { return saved[value] == kAtCalls; });
-    AssignSlots(count, [&](ValueId value) { return saved[value] == kOnlyAtChecks; });
+    const uint32_t count = AssignSlots(0, [&](ValueId value) { return saved[value] == kCalls; });
+    AssignSlots(count, [&](ValueId value) { return saved[value] == kChecks; });
   }
 
   // Colors live ranges in the order of their definitions, which in SSA form needs the fewest slots.
@@ -190,25 +196,29 @@ class Rooter {
   // Gathers what the choices at joins depend on.
   void Survey() {
     const auto& loops = loops_.loops();
-    loop_calls_.assign(loops.size(), false);
-    leads_to_call_ = calls_;
+    loop_safepoints_.assign(loops.size(), kNone);
+    leads_to_call_.assign(function_.blocks.size(), false);
     for (size_t index = function_.blocks.size(); index-- > 0;) {
       const BlockId id(index);
       const uint32_t loop = loops_.LoopOf(index);
+      leads_to_call_[id] = safepoints_[id] == kCalls;
       for (const uint32_t next : graph_.Successors(index)) {
         if (next <= index || leads_to_call_[BlockId(next)]) leads_to_call_[id] = true;
       }
-      if (loop == analysis::kNoLoop) continue;
-      if (calls_[id]) loop_calls_[loop] = true;
       ir::ForEachUse(function_.blocks[id], [&](ValueId value) {
-        if (movable_[value]) uses_in_loops_.emplace_back(value, loop);
+        if (!movable_[value]) return;
+        uses_in_blocks_.emplace_back(value, index);
+        if (loop != analysis::kNoLoop) uses_in_loops_.emplace_back(value, loop);
       });
+      if (loop == analysis::kNoLoop) continue;
+      loop_safepoints_[loop] = std::max(loop_safepoints_[loop], safepoints_[id]);
     }
+    std::ranges::sort(uses_in_blocks_);
     std::ranges::sort(uses_in_loops_);
     for (size_t loop = loops.size(); loop-- > 0;) {
-      if (loop_calls_[loop] && loops[loop].parent != analysis::kNoLoop) {
-        loop_calls_[loops[loop].parent] = true;
-      }
+      if (loops[loop].parent == analysis::kNoLoop) continue;
+      Safepoints& outer = loop_safepoints_[loops[loop].parent];
+      outer = std::max(outer, loop_safepoints_[loop]);
     }
   }
 
@@ -217,28 +227,57 @@ class Rooter {
     return use != uses_in_loops_.end() && *use < std::pair(value, loops_.loops()[loop].end);
   }
 
+  // The first block from this one on that uses the value, if the way there is no back edge.
+  uint32_t NextUse(BlockId from, ValueId value) const {
+    const auto use = std::ranges::lower_bound(uses_in_blocks_, std::pair(value, from.index));
+    return use != uses_in_blocks_.end() && use->first == value ? use->second : UINT32_MAX;
+  }
+
   // Any choice is correct, as Reconcile() mends each edge. This one leaves the hot edges alone, and
   // moves spills and reloads out of loops.
   std::vector<Whereabouts> ChooseAtEntry(BlockId id, Rarity rarity) const {
     const absl::Span<const ValueId> live = liveness_.LiveIn(id);
-    const uint32_t loop = loops_.IsHeader(id.index) ? loops_.LoopOf(id.index) : analysis::kNoLoop;
     std::vector<Whereabouts> chosen(live.size(), kInRegister | kInSlot);
     for (const Arrival& arrival : arrivals_[id]) {
       if (arrival.rarity > rarity) continue;
       for (size_t index = 0; index < live.size(); ++index) chosen[index] &= arrival.state[index];
     }
+    for (Whereabouts& choice : chosen) {
+      if (choice == 0) choice = leads_to_call_[id] ? kInSlot : kInRegister;
+    }
+    if (!loops_.IsHeader(id.index)) return chosen;
+    const uint32_t loop = loops_.LoopOf(id.index);
+    const bool is_crowded = loop_safepoints_[loop] == kChecks && live.size() > kRegisters;
+    size_t room = is_crowded ? kRegisters : SIZE_MAX;
     for (size_t index = 0; index < live.size(); ++index) {
-      if (chosen[index] == 0) chosen[index] = leads_to_call_[id] ? kInSlot : kInRegister;
-      if (loop == analysis::kNoLoop) continue;
-      if (loop_calls_[loop]) {
-        chosen[index] = kInSlot;
-      } else if (IsUsedIn(loop, live[index])) {
+      if (is_crowded || loop_safepoints_[loop] == kCalls) chosen[index] = kInSlot;
+      if (loop_safepoints_[loop] != kCalls && room > 0 && IsUsedIn(loop, live[index])) {
         chosen[index] |= kInRegister;
+        --room;
       } else if ((chosen[index] & kInSlot) != 0) {
         chosen[index] = kInSlot;
       }
     }
     return chosen;
+  }
+
+  // Each reference that stays in a register across a check costs code on its slow path. Those that
+  // would not fit in real registers anyway wait in their slots.
+  void EvictBeforeCheck(BlockId id, std::vector<Instruction>& code) {
+    const ir::Terminator& check = function_.blocks[id].terminator;
+    std::vector<std::pair<uint32_t, ValueId>> held;
+    for (const Frame& frame : frames_[check.edges[1].target]) {
+      for (const ValueId value : frame.live) {
+        if (!liveness_.IsLiveIn(check.edges[1].target, value)) continue;
+        if ((now_[value] & kInRegister) != 0) held.emplace_back(NextUse(id, value), value);
+      }
+    }
+    std::ranges::sort(held);
+    for (size_t index = kRegisters + 2; index < held.size(); ++index) {
+      const ValueId value = held[index].second;
+      Provide(value, now_[value], kInSlot, check.position, code);
+      now_[value] = kInSlot;
+    }
   }
 
   // Brings a value to where it is wanted, and appends what that takes.
@@ -288,6 +327,10 @@ class Rooter {
       if (&instruction != &block.terminator) code.push_back(std::move(instruction));
       ++index;
     });
+    if (block.terminator.op == Op::kHeapCheck && block.terminator.edges[0].args.empty() &&
+        block.terminator.edges[1].args.empty()) {
+      EvictBeforeCheck(id, code);
+    }
     block.instructions = std::move(code);
 
     const ir::Terminator& terminator = block.terminator;
@@ -329,10 +372,10 @@ class Rooter {
   ir::IdVector<BlockId, std::vector<Whereabouts>> at_entry_;
   ir::IdVector<ValueId, Whereabouts> now_;
   ir::IdVector<ValueId, uint32_t> slots_;
-  // "Calls" are the safepoints on hot paths: all but the collector's own.
-  ir::IdVector<BlockId, bool> calls_, leads_to_call_;
-  std::vector<bool> loop_calls_;
-  std::vector<std::pair<ValueId, uint32_t>> uses_in_loops_;
+  ir::IdVector<BlockId, Safepoints> safepoints_;
+  ir::IdVector<BlockId, bool> leads_to_call_;
+  std::vector<Safepoints> loop_safepoints_;
+  std::vector<std::pair<ValueId, uint32_t>> uses_in_blocks_, uses_in_loops_;
 };
 
 }  // namespace
