@@ -56,9 +56,15 @@ std::vector<PassInfo> MakeTable() {
     Row("dce", passes::EliminateDeadCode, "Deletes what no effect needs, with dead cycles and parameters."),
     Row("gcm", passes::MoveCode, "Moves each instruction without effects to the least frequent block.")
         .Flag("hoist", true, "Move instructions up as well as down."),
+    Row("peel-loops", passes::PeelLoops, "Gives the cycles of a small loop that call nothing a loop of their own, and peels its first turn.")
+        .Takes(kSource, kFirstOrder)
+        .Number("max-size", 60, 0, 10'000, "The size of the largest cycles that are copied."),
     Row("tail-mod-cons", passes::TailModCons, "Turns a self call whose result only fills a field of the returned object into a loop.")
         .Takes(kLaidOut, kLaidOut).After("layout")
         .Number("max-size", 1000, 0, 1'000'000, "The size of the largest function that is copied for the loop."),
+    Row("split-functions", passes::SplitFunctions, "Cuts huge functions into pieces, which compile faster and are cached apart.")
+        .Takes(kLaidOut, kLaidOut)
+        .Number("size", 800, 1, 1'000'000, "About how many instructions a piece has. Functions up to three times that stay whole."),
     Row("chain-branches", passes::ChainBranches, "Sends a branch to a branch straight to the final target."),
     Row("insert-preheaders", passes::InsertPreheaders, "Gives each loop one entry block."),
     Row("split-critical-edges", passes::SplitCriticalEdges, "Puts a block on each critical edge."),
@@ -89,8 +95,8 @@ std::vector<PassInfo> MakeTable() {
 
 constexpr Level kLevels[] = {
   {"O0", "", ""},
-  {"O1", "build-ssa,shrink", "shrink"},
-  {"O2", "build-ssa,shrink,inline,shrink,gvn,dce,shrink", "shrink,tail-mod-cons,predict-branches"},
+  {"O1", "build-ssa,shrink", "shrink,split-functions"},
+  {"O2", "build-ssa,shrink,inline,shrink,peel-loops,gvn,dce,shrink", "shrink,tail-mod-cons,split-functions,predict-branches"},
 };
 // clang-format on
 

@@ -15,6 +15,7 @@ ingot_library(ingot_passes
     layout.cc
     layout_body.cc
     pass.cc
+    peel_loops.cc
     predict_branches.cc
     representation.cc
     reshape_branches.cc
@@ -22,6 +23,7 @@ ingot_library(ingot_passes
     shrink.cc
     simplify.cc
     split_critical_edges.cc
+    split_functions.cc
     tail_mod_cons.cc
     threader.cc
     unbox.cc

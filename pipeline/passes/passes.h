@@ -19,7 +19,9 @@ FunctionPass MoveCode;
 ModulePass Inline;
 ModulePass Unbox;
 
+FunctionPass PeelLoops;
 FunctionPass TailModCons;
+ModulePass SplitFunctions;
 
 // Lowering.
 FunctionPass BuildSsa;
