@@ -3,6 +3,9 @@
 
 #include "runtime/internal.h"
 
+/* How much is kept of the spares that went unused from one sweep to the next. */
+enum { kIdleSpareBytes = 4 << 20 };
+
 static LargeObject* live;
 /* What the last sweep freed. Programs that make one large object often make another like it, and
    pages that are already there cost no faults. */
@@ -51,7 +54,11 @@ uint64_t* ingot_allocate_large(size_t bytes, bool zeroed) {
 }
 
 size_t ingot_sweep_large(void) {
-  drop_spares(SIZE_MAX);
+  size_t spare_bytes = 0;
+  for (LargeObject* object = spare; object != NULL; object = object->next) {
+    spare_bytes += object->mapped_bytes;
+  }
+  drop_spares(spare_bytes - smaller(spare_bytes, kIdleSpareBytes));
   size_t live_bytes = 0;
   for (LargeObject** link = &live; *link != NULL;) {
     LargeObject* object = *link;

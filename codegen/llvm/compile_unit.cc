@@ -97,6 +97,8 @@ absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> MakeMachine(const Options& 
   llvm::TargetOptions settings;
   settings.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   settings.UseInitArray = true;
+  // A short loop that straddles two fetch blocks can take twice the time.
+  if (triple.isX86() && options.level == 2) settings.LoopAlignment = 32;
   if (triple.isRISCV()) settings.MCOptions.ABIName = "lp64d";
   // AArch64's FastISel passes the arguments of a `preserve_none` call in C's registers, and LLVM
   // always uses FastISel at level 0.

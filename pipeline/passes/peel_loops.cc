@@ -72,22 +72,24 @@ void ForEachDefinition(MaybeConstBlock& block, Visit visit) {
   }
 }
 
-// Whether the cycles are small, and load from an object that is the same in every turn.
-bool IsWorthPeeling(const ir::Function& function, const std::vector<BlockId>& cycles,
-                    size_t limit) {
-  absl::flat_hash_set<ValueId> varying;
+size_t SizeOf(const ir::Function& function, const std::vector<BlockId>& cycles) {
   size_t size = 0;
+  for (const BlockId id : cycles) size += function.blocks[id].instructions.size() + 1;
+  return size;
+}
+
+// Whether the cycles load from an object that is the same in every turn.
+bool HasInvariantLoad(const ir::Function& function, const std::vector<BlockId>& cycles) {
+  absl::flat_hash_set<ValueId> varying;
   for (const BlockId id : cycles) {
-    size += function.blocks[id].instructions.size() + 1;
     ForEachDefinition(function.blocks[id], [&](ValueId value) { varying.insert(value); });
   }
-  return size <= limit && std::ranges::any_of(cycles, [&](BlockId id) {
-           return std::ranges::any_of(
-               function.blocks[id].instructions, [&](const auto& instruction) {
-                 return (instruction.op == Op::kGet || instruction.op == Op::kSeqLength) &&
-                        !varying.contains(instruction.args[0]);
-               });
-         });
+  return std::ranges::any_of(cycles, [&](BlockId id) {
+    return std::ranges::any_of(function.blocks[id].instructions, [&](const auto& instruction) {
+      return (instruction.op == Op::kGet || instruction.op == Op::kSeqLength) &&
+             !varying.contains(instruction.args[0]);
+    });
+  });
 }
 
 // Makes each block of `copied` self-contained, by passing through mutable locals what it defines
@@ -162,7 +164,11 @@ absl::Status PeelLoops(ir::Function& function, FunctionContext& context) {
   for (uint32_t loop = 0; loop < loops.size(); ++loop) {
     if (loops[loop].irreducible) continue;
     std::vector<BlockId> cycles = FastCycles(function, context, loop);
-    if (!IsWorthPeeling(function, cycles, context.options.Number("max-size"))) continue;
+    const bool has_slow_paths = cycles.size() < context.analyses.loops().Nodes(loop).size();
+    if (cycles.empty() || SizeOf(function, cycles) > context.options.Number("max-size") ||
+        !(has_slow_paths || HasInvariantLoad(function, cycles))) {
+      continue;
+    }
     copied.insert(copied.end(), cycles.begin(), cycles.end());
     chosen.push_back(std::move(cycles));
   }
