@@ -90,7 +90,7 @@ class Prover {
   };
 
   absl::Status Fault(ValueId value, absl::string_view what) const {
-    return absl::FailedPreconditionError(
+    return absl::InvalidArgumentError(
         absl::StrCat("block ", block_.index, ": value ", value.index, " ", what));
   }
 
@@ -162,7 +162,7 @@ class Prover {
       ++epoch_;
       if (frame != nullptr) std::ranges::for_each(frame->args, [&](ValueId root) { Save(root); });
     } else if (frame != nullptr) {
-      return absl::FailedPreconditionError(
+      return absl::InvalidArgumentError(
           absl::StrCat("block ", block_.index, ": no safepoint follows a `root.frame`"));
     }
     if (instruction.result.valid()) Define(instruction.result);

@@ -69,7 +69,7 @@ def machine_code(path):
     """The bytes of each function, by name."""
     tool("llvm-objcopy-22", "-O", "binary", "-j", ".text", path, path.with_suffix(".bin"))
     text = path.with_suffix(".bin").read_bytes()
-    rows = re.findall(r"^(\S+) [tT] (\w+) (\w+)$", tool("llvm-nm-22", "-P", path), re.MULTILINE)
+    rows = re.findall(r"^([^.\s]\S*) [tT] (\w+) (\w+)$", tool("llvm-nm-22", "-P", path), re.MULTILINE)
     return {name: text[int(start, 16):][:int(size, 16)] for name, start, size in rows}
 
 
