@@ -6,6 +6,7 @@
     daemon.address                       one ingotd for the whole test file
     start_daemon("--threads", "1")       an ingotd of the test's own
     rpc.messages, rpc.stubs              the generated Python modules of compiler.proto
+    pass_lists                           each optimization alone, then all reversed, then all twice
     repository, build_dir, bin_dir       paths
     mlton                                skips the test unless mlton is on PATH
     tool("grpcurl")                      the path of a program of scripts/install-tools, or a skip
@@ -156,6 +157,19 @@ def tool():
 @pytest.fixture(scope="session")
 def ingot(tmp_path_factory):
     return Ingot(tmp_path_factory.mktemp("cache-home"))
+
+
+@pytest.fixture(scope="session")
+def pass_lists(ingot):
+    rows = [row for row in ingot.json("info")["passes"]
+            if row["gives"] == "same" and row["takes"] != "rooted"]
+
+    def in_stages(rows):
+        """The passes that take a front end's IR, and then those that take a laid out one."""
+        return ",".join([row["name"] for row in rows if row["takes"].startswith("source")]
+                        + ["layout"]
+                        + [row["name"] for row in rows if re.search("laid_out|rooted", row["takes"])])
+    return [row["name"] for row in rows] + [in_stages(rows[::-1]), in_stages(rows * 2)]
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,6 @@
 // Turns one rooted function into LLVM IR: its blocks, calls and roots.
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "codegen/llvm/heap_emitter.h"
@@ -251,8 +252,14 @@ class FunctionLowering {
     Value* key = Use(terminator.args[0]);
     llvm::SmallVector<BasicBlock*, 4> targets;
     llvm::SmallVector<uint32_t, 4> weights;
+    // Equal edges share one block, or a wide switch would make a phi as wide.
+    std::map<std::pair<ir::BlockId, ir::ValueList>, std::pair<size_t, BasicBlock*>> shared;
+    for (const ir::Edge& edge : terminator.edges) ++shared[{edge.target, edge.args}].first;
     for (const ir::Edge& edge : terminator.edges) {
-      targets.push_back(Follow(edge));
+      auto& [count, block] = shared[{edge.target, edge.args}];
+      if (count > 1) blocks_[edge.target].last_source = emitter_.GetInsertBlock();
+      if (block == nullptr) block = Follow(edge);
+      targets.push_back(block);
       weights.push_back(edge.weight);
     }
     const auto constant = [&](size_t index) {

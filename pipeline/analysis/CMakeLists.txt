@@ -6,4 +6,5 @@ ingot_library(ingot_analysis
     liveness.cc
     loops.cc
     post_dominators.cc
+    ranges.cc
   DEPS ingot_ir)

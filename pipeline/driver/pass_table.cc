@@ -53,6 +53,7 @@ std::vector<PassInfo> MakeTable() {
     Row("sccp", passes::PropagateConstants, "Propagates constants along the edges that can be taken."),
     Row("gvn", passes::NumberValues, "Finds values that are equal, also around loops, and keeps one.")
         .Flag("fold-globals", true, "Fold what is read from constant globals."),
+    Row("remove-checks", passes::RemoveChecks, "Removes the bounds and overflow checks that cannot fail."),
     Row("dce", passes::EliminateDeadCode, "Deletes what no effect needs, with dead cycles and parameters."),
     Row("gcm", passes::MoveCode, "Moves each instruction without effects to the least frequent block.")
         .Flag("hoist", true, "Move instructions up as well as down."),

@@ -17,6 +17,7 @@ ingot_library(ingot_passes
     pass.cc
     peel_loops.cc
     predict_branches.cc
+    remove_checks.cc
     representation.cc
     reshape_branches.cc
     sccp.cc

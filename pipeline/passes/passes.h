@@ -15,6 +15,7 @@ FunctionPass SplitCriticalEdges;
 FunctionPass EliminateDeadCode;
 FunctionPass PropagateConstants;
 FunctionPass NumberValues;
+FunctionPass RemoveChecks;
 FunctionPass MoveCode;
 ModulePass Inline;
 ModulePass Unbox;

@@ -38,7 +38,7 @@ def build(ingot, daemon, mlton, tmp_path_factory):
         if not ssa2.exists():
             subprocess.run([mlton, "-keep", "ssa2", "-stop-pass", "ssa2Simplify",
                             HERE / "programs" / f"{name}.sml"], cwd=folder, check=True)
-        executable = folder / "".join((name, *flags))
+        executable = folder / f"{name}-{hash(flags):x}"
         ingot("build", "--server", daemon.address, *flags, ssa2, "-o", executable)
         return executable
     return make
@@ -66,6 +66,13 @@ def test_program_prints_what_is_expected(build, run, name, level):
 @pytest.mark.parametrize("name", ["control", "edge-arithmetic", "numbers", "system"])
 def test_collections_change_nothing(build, run, name):
     assert run(build(name, "-O2"), INGOT_NURSERY="4K").stdout == expected(name)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_any_passes_change_nothing(build, run, pass_lists, name):
+    for passes in pass_lists:
+        executable = build(name, "-O0", "--verify-each", f"--passes={passes}")
+        assert run(executable).stdout == expected(name), passes
 
 
 def test_big_integers_survive_a_collection_at_every_allocation(build, run):

@@ -38,8 +38,8 @@ func @hidden(%number: i64) -> i64 {
 
 entry @main
 """
-EVERY_PASS = ("build-ssa,inline(recursive=50),sccp,gvn,insert-preheaders,split-critical-edges,gcm,"
-              "dce,chain-branches,shrink,predict-branches,reshape-branches")
+EVERY_PASS = ("build-ssa,inline(recursive=50),unbox,sccp,gvn,remove-checks,insert-preheaders,"
+              "split-critical-edges,gcm,dce,chain-branches,shrink,predict-branches,reshape-branches")
 
 
 @pytest.fixture(params=["-O0", "-O1", "-O2", f"--passes={EVERY_PASS}"], ids=lambda flag: flag[:8])
