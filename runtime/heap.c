@@ -13,6 +13,9 @@ enum {
   kLeastGrowth = 4 << 20,
   /* So many remembered slots call for a minor collection. */
   kManyRemembered = 1 << 18,
+  /* It grows by this many times what a major collection scanned; eagerly if that freed little. */
+  kGrowth = 2,
+  kEagerGrowth = 5,
   /* What a nursery can hold past its limit. */
   kOvershoot = INGOT_HEAP_SLACK_WORDS * kWordBytes + 2 * INGOT_LARGE_BYTES,
 };
@@ -72,8 +75,9 @@ static void collect_minor(void) {
 }
 
 static void collect_major(void) {
+  const size_t before = old_bytes() + young_bytes();
   /* Enough for all to survive, and then to grow until the next major collection. */
-  const size_t needed = 3 * (old_bytes() + young_bytes()) + kLeastGrowth + 2 * kOvershoot +
+  const size_t needed = (1 + kEagerGrowth) * before + kLeastGrowth + 2 * kOvershoot +
                         2 * larger(heap.nursery_bytes, kGreatestNursery);
   if (heap.spare.bytes < needed) {
     ingot_unmap(heap.spare);
@@ -94,7 +98,8 @@ static void collect_major(void) {
   /* The next one comes after growth in proportion to what this one cost. */
   const size_t stack = (char*)ingot_context.shadow_pointer - (char*)ingot_stacks.shadow_base;
   const size_t work = old_bytes() + scanned_large + stack;
-  const size_t growth = larger(2 * work + heap.large_bytes / 2, kLeastGrowth);
+  const size_t factor = old_bytes() > before - before / 8 ? kEagerGrowth : kGrowth;
+  const size_t growth = larger(factor * work + heap.large_bytes / 2, kLeastGrowth);
   heap.major_at = live + smaller(growth, ingot_settings.max_heap_bytes - live);
   /* Pages that will soon be needed again are kept: as many as the next collection will copy into,
      and for a small heap as many as it will then fill. */

@@ -233,6 +233,28 @@ class Rooter {
     return use != uses_in_blocks_.end() && use->first == value ? use->second : UINT32_MAX;
   }
 
+  // What the next few blocks may use before a call, sorted.
+  std::vector<ValueId> UsedSoon(BlockId from) const {
+    constexpr size_t kMostBlocks = 12;
+    std::vector<BlockId> blocks = {from};
+    std::vector<ValueId> used;
+    for (size_t next = 0; next < blocks.size(); ++next) {
+      const ir::Block& block = function_.blocks[blocks[next]];
+      ir::ForEachInstruction(block, [&](const Instruction& instruction) {
+        if (instruction.op == Op::kRootSpill || instruction.op == Op::kRootFrame) return;
+        used.insert(used.end(), instruction.args.begin(), instruction.args.end());
+      });
+      if (safepoints_[blocks[next]] != kNone) continue;
+      for (const ir::Edge& edge : block.terminator.edges) {
+        if (blocks.size() == kMostBlocks) break;
+        used.insert(used.end(), edge.args.begin(), edge.args.end());
+        if (std::ranges::count(blocks, edge.target) == 0) blocks.push_back(edge.target);
+      }
+    }
+    std::ranges::sort(used);
+    return used;
+  }
+
   // Any choice is correct, as Reconcile() mends each edge. This one leaves the hot edges alone, and
   // moves spills and reloads out of loops.
   std::vector<Whereabouts> ChooseAtEntry(BlockId id, Rarity rarity) const {
@@ -242,8 +264,13 @@ class Rooter {
       if (arrival.rarity > rarity) continue;
       for (size_t index = 0; index < live.size(); ++index) chosen[index] &= arrival.state[index];
     }
-    for (Whereabouts& choice : chosen) {
-      if (choice == 0) choice = leads_to_call_[id] ? kInSlot : kInRegister;
+    if (std::ranges::count(chosen, 0) > 0) {
+      const std::vector<ValueId> soon = UsedSoon(id);
+      for (size_t index = 0; index < live.size(); ++index) {
+        if (chosen[index] != 0) continue;
+        const bool is_needed = !leads_to_call_[id] || std::ranges::binary_search(soon, live[index]);
+        chosen[index] = is_needed ? kInRegister : kInSlot;
+      }
     }
     if (!loops_.IsHeader(id.index)) return chosen;
     const uint32_t loop = loops_.LoopOf(id.index);

@@ -37,6 +37,14 @@ bool IsWorthSplitting(const ir::Function& function, size_t piece_size) {
   return size > 3 * piece_size;
 }
 
+void SplitLongBlocks(ir::Function& function, size_t piece_size) {
+  for (const BlockId id : function.blocks.ids()) {
+    while (function.blocks[id].instructions.size() > 2 * piece_size) {
+      ir::SplitBlock(function, id, function.blocks[id].instructions.size() - piece_size);
+    }
+  }
+}
+
 // True of about one block in eight, by its content alone. Preferring these lets the cuts beyond an
 // edit fall where they fell before.
 bool IsLandmark(const ir::Block& block) {
@@ -267,6 +275,7 @@ absl::Status SplitFunctions(ir::Module& module, ModuleContext& context) {
       continue;
     }
     ir::Function whole = std::move(module.functions[id]);
+    SplitLongBlocks(whole, piece_size);
     ir::Compact(whole);
     const Cuts cuts = ChooseCuts(whole, piece_size);
     std::map<BlockId, std::vector<BlockId>> members;
