@@ -103,7 +103,7 @@ std::vector<std::string> SomePipeline(Dice& dice) {
 Case MakeCase(const Settings& settings, uint64_t seed) {
   Case made{Generate(seed, {settings.size, !settings.no_closures, !settings.no_coroutines})};
   Dice dice(~seed);
-  made.llvm_level = dice.From({0, 0, 1, 2});
+  made.llvm_level = dice.From({0, 0, 0, 0, 1, 2});
   made.checks_round_trips = dice.OneIn(8);
   if (settings.passes) {
     AppendPasses(*settings.passes, made.passes);
