@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstring>
 #include <fstream>
+#include <map>
 
 #include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
@@ -162,14 +163,17 @@ class Compiler {
     const codegen::Units units = codegen::MakeUnits(
         tested.module, {.target = options_.target, .level = tested.llvm_level, .verify = true},
         executor_);
-    std::vector<std::string> objects;
+    std::vector<absl::string_view> views;
     for (const codegen::Unit& unit : units.units) {
-      INGOT_ASSIGN_OR_RETURN(
-          codegen::JobResult result,
-          workers_->Run(codegen::JobKind::kCompileUnit, unit.bytes, "", [] { return false; }));
-      objects.push_back(std::move(result.output));
+      std::string& object = objects_[unit.bytes];
+      if (object.empty()) {
+        INGOT_ASSIGN_OR_RETURN(
+            codegen::JobResult result,
+            workers_->Run(codegen::JobKind::kCompileUnit, unit.bytes, "", [] { return false; }));
+        object = std::move(result.output);
+      }
+      views.push_back(object);
     }
-    const std::vector<absl::string_view> views(objects.begin(), objects.end());
     INGOT_ASSIGN_OR_RETURN(const std::string object, codegen::MergeObjects(units, views));
     std::ofstream(absl::StrCat(options_.scratch_folder, "/", index, ".o"))
         << absl::StrReplaceAll(object, {{"ingot_main", EntryName(index)}});
@@ -179,6 +183,8 @@ class Compiler {
   const CheckerOptions& options_;
   SerialExecutor executor_;
   std::unique_ptr<codegen::WorkerPool> workers_;
+  // By unit. Entry points repeat, and so do most functions while a case is shrunk.
+  std::map<std::string, std::string> objects_;
   std::string message_;
 };
 

@@ -59,7 +59,8 @@ std::string WithSomeOptions(const driver::PassInfo& pass, Dice& dice) {
   std::vector<std::string> options;
   for (const driver::OptionInfo& option : pass.options) {
     if (!dice.OneIn(3)) continue;
-    const uint64_t value = dice.Between(option.least, std::min(option.most, option.least + 64));
+    const uint64_t value =
+        dice.Between(option.least, std::min(option.most, option.least + dice.From({4, 64})));
     options.push_back(absl::StrCat(option.name, "=", option.Text(value)));
   }
   return options.empty() ? std::string(pass.name)
