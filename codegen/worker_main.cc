@@ -1,5 +1,5 @@
-// ingot-worker: the only program that links LLVM. A WorkerPool starts it, with its memory limit in
-// bytes as the one argument, and it runs jobs until the socket closes. See worker_protocol.h.
+// The main() of ingot-worker and ingot-clang-worker. A WorkerPool starts one, with its memory limit
+// in bytes as the one argument, and it runs jobs until the socket closes. See worker_protocol.h.
 #include <llvm/Support/ErrorHandling.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -12,7 +12,8 @@
 #include <string>
 
 #include "absl/strings/numbers.h"
-#include "codegen/llvm/compile_unit.h"
+#include "codegen/sandbox.h"
+#include "codegen/worker_jobs.h"
 #include "codegen/worker_protocol.h"
 
 namespace ingot::codegen {
@@ -47,6 +48,9 @@ void LimitResources(uint64_t memory_bytes) {
   // Unlike RLIMIT_AS, this leaves out LLVM's mapped code.
   limit(RLIMIT_DATA, memory_bytes);
   limit(RLIMIT_CORE, 0);
+  // These bound its files in memory, such as its log.
+  limit(RLIMIT_NOFILE, 8);
+  limit(RLIMIT_FSIZE, memory_bytes / 4);
   std::set_new_handler([] { _exit(kWorkerOutOfMemory); });
   llvm::install_bad_alloc_error_handler(
       [](void*, const char*, bool) { _exit(kWorkerOutOfMemory); });
@@ -61,23 +65,13 @@ void LimitResources(uint64_t memory_bytes) {
 // outlive their workers, so the death of the one that started this is the pool's own.
 void DieWithPool() { prctl(PR_SET_PDEATHSIG, SIGKILL); }
 
-absl::StatusOr<JobResult> RunJob(JobKind kind, absl::string_view payload) {
-  switch (kind) {
-    case JobKind::kCompileUnit:
-      return CompileUnit(payload);
-    case JobKind::kHostCpu:
-      return JobResult{HostCpu()};
-  }
-  return absl::InternalError("the worker got an unknown kind of job");
-}
-
-[[noreturn]] void Serve() {
+[[noreturn]] void Serve(const JobRunner& run) {
   while (true) {
     FrameHeader header;
     Read(&header, sizeof header);
     std::string payload(header.size, '\0');
     Read(payload.data(), payload.size());
-    const absl::StatusOr<JobResult> result = RunJob(static_cast<JobKind>(header.tag), payload);
+    const absl::StatusOr<JobResult> result = run(static_cast<JobKind>(header.tag), payload);
     WriteFrame(result.status().code(),
                result.ok() ? EncodeJobResult(*result) : std::string(result.status().message()));
   }
@@ -95,7 +89,13 @@ int main(int argc, char** argv) {
   }
   codegen::LimitResources(memory_bytes);
   codegen::DieWithPool();
-  codegen::WriteFrame(absl::StatusCode::kOk,
-                      codegen::WorkerIdentity("/proc/self/exe").value_or(""));
-  codegen::Serve();
+  const std::string identity = codegen::WorkerIdentity("/proc/self/exe").value_or("");
+  const codegen::JobRunner run = codegen::MakeJobRunner();
+  codegen::RestrictWithLandlock();
+  if (const absl::Status status = codegen::RestrictSystemCalls(); !status.ok()) {
+    std::fprintf(stderr, "%s\n", std::string(status.message()).c_str());
+    return 1;
+  }
+  codegen::WriteFrame(absl::StatusCode::kOk, identity);
+  codegen::Serve(run);
 }

@@ -26,6 +26,8 @@ enum class JobKind : uint32_t {
   kCompileUnit = 1,
   // No payload. The output is this machine's CPU and features, as ResolveTarget takes them.
   kHostCpu = 2,
+  // For ingot-clang-worker. The payload is a CompileRequest, and the output a CompileResponse.
+  kCompileLlvm = 3,
 };
 
 struct FrameHeader {

@@ -172,6 +172,11 @@ absl::StatusOr<JobResult> CompileUnit(absl::string_view unit_bytes) {
   return result;
 }
 
+absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> MakeTargetMachine(const Target& target,
+                                                                       uint32_t level) {
+  return MakeMachine({.target = target, .level = level});
+}
+
 std::string HostCpu() {
   std::vector<std::string> features;
   for (const auto& feature : llvm::sys::getHostCPUFeatures()) {

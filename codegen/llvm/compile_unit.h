@@ -1,11 +1,17 @@
 // Compiles one unit with LLVM. It runs in a worker process.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "codegen/target.h"
 #include "codegen/worker_protocol.h"
+
+namespace llvm {
+class TargetMachine;
+}
 
 namespace ingot::codegen {
 
@@ -13,6 +19,10 @@ namespace ingot::codegen {
 // named llvm-lower, llvm-optimize and llvm-codegen. An unknown CPU is kInvalidArgument, with the
 // valid ones. It keeps LLVM's target machines between calls, so only one thread may call it.
 absl::StatusOr<JobResult> CompileUnit(absl::string_view unit_bytes);
+
+// A machine for position-independent code. An unknown CPU is refused as above.
+absl::StatusOr<std::unique_ptr<llvm::TargetMachine>> MakeTargetMachine(const Target& target,
+                                                                       uint32_t level);
 
 // This machine's CPU and features, as ResolveTarget() takes them.
 std::string HostCpu();

@@ -1,5 +1,6 @@
 #include "service/client/client.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <optional>
 
@@ -114,9 +115,15 @@ class RemoteCompiler final : public Compiler {
 
   absl::StatusOr<v1::CompileResponse> Compile(v1::CompileRequest request,
                                               const ProgressCallback& progress) override {
+    // With nothing to upload, a miss is NOT_FOUND.
+    const bool only_digests = std::ranges::all_of(request.inputs(), &v1::Input::has_digest);
     const SplitRequest split = Split(std::move(request));
     v1::CompileResponse response;
     INGOT_RETURN_IF_ERROR(servers_->Call(split.affinity, [&](ServerSet::Attempt attempt) {
+      if (only_digests) {
+        return FromGrpcStatus(
+            attempt.stub.Compile(&attempt.context, split.header.request(), &response));
+      }
       return CompileOnce(attempt, split, progress, response);
     }));
     return response;

@@ -8,11 +8,13 @@
 namespace ingot::client {
 
 std::unique_ptr<Command> MakeBuildCommand();
+std::unique_ptr<Command> MakeCcCommand();
 std::unique_ptr<Command> MakeCompileCommand();
 std::unique_ptr<Command> MakeInfoCommand();
 std::unique_ptr<Command> MakeInterpCommand();
 std::unique_ptr<Command> MakeOptCommand();
 std::unique_ptr<Command> MakeRunCommand();
+std::unique_ptr<Command> MakeStatsCommand();
 std::unique_ptr<Command> MakeViewCommand();
 
 }  // namespace ingot::client

@@ -9,7 +9,9 @@
 #include "service/client/host.h"
 #include "service/client/process.h"
 #include "service/client/progress_line.h"
+#include "service/client/stats_file.h"
 #include "service/server/failure.h"
+#include "service/server/usage.h"
 
 namespace ingot::client {
 
@@ -17,6 +19,7 @@ void CompileSession::Declare(Flags& flags, Goal goal) {
   goal_ = goal;
   flags.Switch("--json", json_, "Print a report as one JSON object on standard output");
   flags.Switch("--no-cache", no_cache_, "Neither read nor write any cache");
+  flags.Switch("--explain", explain_, "Print the parts of the cache key on standard error");
   flags.Group("Passes");
   flags.Option("-O", "0|1|2", level_, "The optimization level (default 2)");
   flags.Option("--passes", "LIST", passes_, "These optimizations instead, such as shrink,gvn");
@@ -43,6 +46,7 @@ absl::StatusOr<v1::CompileRequest> CompileSession::MakeRequest(
     const std::vector<std::string>& paths) {
   v1::CompileRequest request;
   request.set_no_cache(no_cache_);
+  request.set_explain(explain_);
   request.set_want_original_passes(time_passes_);
   v1::CompileOptions& options = *request.mutable_options() = options_;
   options.set_level(static_cast<v1::OptimizationLevel>(v1::OPTIMIZATION_LEVEL_O0 +
@@ -87,6 +91,10 @@ absl::Status CompileSession::Compile(const std::vector<std::string>& paths) {
     INGOT_ASSIGN_OR_RETURN(response_, compiler->Compile(std::move(request), show));
   }
   PrintMessages(response_);
+  PrintKeyParts(response_);
+  v1::Stats stats;
+  AddToStats(response_, stats);
+  if (!no_cache_) AddToStatsFile(service_.CacheFolder(), stats);
   return inspection_.Write(response_);
 }
 

@@ -63,7 +63,7 @@ class CompileSession {
   std::vector<std::string> targets_;
   uint32_t min_blocks_ = 0;
   bool verify_each_ = false, debug_info_ = false, no_cache_ = false;
-  bool time_passes_ = false, json_ = false;
+  bool explain_ = false, time_passes_ = false, json_ = false;
 
   v1::CompileResponse response_;
   std::vector<WrittenFile> written_;

@@ -20,7 +20,8 @@ class LocalCompiler final : public Compiler {
 
   Result Compile(v1::CompileRequest request, const ProgressCallback& progress) override {
     const bool needs_workers = request.options().emit() != v1::EMIT_IR_TEXT &&
-                               request.options().emit() != v1::EMIT_IR_PROTOBUF;
+                               request.options().emit() != v1::EMIT_IR_PROTOBUF &&
+                               !request.options().has_clang();
     const auto result = std::make_shared<std::promise<Result>>();
     std::future<Result> future = result->get_future();
     const auto call = std::make_shared<CompileService::Call>(

@@ -84,6 +84,15 @@ void PrintMessages(const v1::CompileResponse& response) {
   }
 }
 
+void PrintKeyParts(const v1::CompileResponse& response) {
+  if (response.key_parts().empty()) return;
+  std::string text;
+  for (const v1::KeyPart& part : response.key_parts()) {
+    absl::StrAppend(&text, "key ", part.name(), ": ", part.value(), "\n");
+  }
+  absl::FPrintF(stderr, "%skey: %s\n", text, response.key());
+}
+
 std::string FormatColumns(const std::vector<std::vector<std::string>>& rows, const char* indent) {
   std::vector<size_t> widths;
   for (const auto& row : rows) {

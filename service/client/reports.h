@@ -26,6 +26,9 @@ std::string PassTable(const v1::CompileResponse& response);
 // Prints the warnings, the log and the passes' own texts on standard error.
 void PrintMessages(const v1::CompileResponse& response);
 
+// Prints what --explain asks for on standard error, if the reply has it.
+void PrintKeyParts(const v1::CompileResponse& response);
+
 // Aligns the cells of `rows` in columns, each line after `indent`.
 std::string FormatColumns(const std::vector<std::vector<std::string>>& rows,
                           const char* indent = "");

@@ -53,10 +53,12 @@ absl::StatusOr<std::unique_ptr<Compiler>> ServiceFlags::Open() const {
   }
   const absl::StatusOr<uint64_t> cache_bytes = server::ParseSize(cache_size_);
   if (!cache_bytes.ok()) return UsageError(cache_bytes.status().message());
-  return MakeLocalCompiler({.cache_dir = cache_dir_.value_or(DefaultCacheFolder()),
+  return MakeLocalCompiler({.cache_dir = CacheFolder(),
                             .cache_bytes = *cache_bytes,
                             .threads = static_cast<int>(std::min(threads_, 4096u)),
                             .timeout = remote.timeout});
 }
+
+std::string ServiceFlags::CacheFolder() const { return cache_dir_.value_or(DefaultCacheFolder()); }
 
 }  // namespace ingot::client

@@ -23,6 +23,9 @@ class ServiceFlags {
 
   absl::StatusOr<std::unique_ptr<Compiler>> Open() const;
 
+  // Where this machine keeps its cache and its counts. Empty if nowhere.
+  std::string CacheFolder() const;
+
  private:
   std::optional<std::string> server_, cache_dir_;
   std::string token_file_, tls_ca_, tls_cert_, tls_key_, tls_server_name_;

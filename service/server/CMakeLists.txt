@@ -15,7 +15,7 @@ ingot_library(ingot_scheduler
 
 # The service without a network, which `ingot` runs too.
 ingot_library(ingot_service
-  SOURCES compile_job.cc explain.cc service.cc source_records.cc unit_compiler.cc
+  SOURCES compile_job.cc explain.cc llvm_job.cc service.cc source_records.cc unit_compiler.cc
   DEPS ingot_codegen ingot_driver ingot_formats ingot_scheduler ingot_worker_pool)
 
 # gRPC serves health checks without their schema, which reflection must be able to hand out.
@@ -44,4 +44,4 @@ target_link_libraries(ingotd PRIVATE
   ingot_shared_cache absl::random_random civetweb prometheus-cpp::core)
 target_include_directories(ingotd PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_options(ingotd PRIVATE -Wl,--gc-sections)
-add_dependencies(ingotd ingot-worker)
+add_dependencies(ingotd ingot-worker ingot-clang-worker)

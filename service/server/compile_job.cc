@@ -14,6 +14,7 @@
 #include "pipeline/formats/formats.h"
 #include "pipeline/ir/status_macros.h"
 #include "service/server/failure.h"
+#include "service/server/llvm_job.h"
 #include "service/server/unit_compiler.h"
 
 namespace ingot::server {
@@ -264,13 +265,16 @@ absl::Status CheckPipeline(absl::string_view name, absl::string_view passes) {
 
 absl::StatusOr<std::string> ResolveOptions(v1::CompileRequest& request,
                                            const NamedPipelines& pipelines) {
-  absl::StatusOr<std::string> implied = Resolve(*request.mutable_options(), pipelines);
+  if (request.options().has_clang()) return ResolveClangOptions(request);
+  INGOT_RETURN_IF_ERROR(CheckLlvmOptions(request));
+  v1::CompileOptions& options = *request.mutable_options();
+  // Only a worker can read a pipeline of LLVM's.
+  std::unique_ptr<std::string> llvm_passes;
+  if (IsLlvm(request.inputs(0))) llvm_passes.reset(options.release_passes());
+  absl::StatusOr<std::string> implied = Resolve(options, pipelines);
+  if (llvm_passes != nullptr) options.set_passes(*llvm_passes);
   if (!implied.ok()) return RequestError("", implied.status().message(), implied.status().code());
   for (const v1::Input& input : request.inputs()) {
-    if (!IngotFormat(input.format())) {
-      return RequestError(input.name(), "LLVM input is not supported",
-                          absl::StatusCode::kUnimplemented);
-    }
     if (NeedsOwnPositions(request.options())) {
       absl::StrAppend(&*implied, "\n", input.name().size(), ":", input.name());
     }
@@ -280,8 +284,13 @@ absl::StatusOr<std::string> ResolveOptions(v1::CompileRequest& request,
 
 absl::StatusOr<v1::CompileResponse> RunCompileJob(v1::CompileRequest& request,
                                                   const JobContext& context) {
+  if (request.options().has_clang()) return RunClangJob(request, context);
   v1::CompileResponse response;
   for (int i = 0; i < request.inputs_size(); ++i) {
+    if (IsLlvm(request.inputs(i))) {
+      INGOT_RETURN_IF_ERROR(RunLlvmJob(request, i, context, response));
+      continue;
+    }
     INGOT_RETURN_IF_ERROR(
         ModuleJob(request.options(), i, context, response).Run(*request.mutable_inputs(i)));
   }

@@ -17,6 +17,7 @@ struct JobContext {
   std::string tenant;
   Executor& executor;
   codegen::WorkerPool& workers;
+  codegen::WorkerPool& clang_workers;
   // Null if the request may not use a cache.
   cache::TieredCache* cache;
   // Says that `done` of a stage's `total` steps have ended. Both are 0 if it has no steps.

@@ -146,21 +146,30 @@ absl::StatusOr<std::unique_ptr<CompileService>> CompileService::Create(
   if (options.memory_budget == 0) options.memory_budget = AvailableMemory() / 2;
   if (options.workers.program.empty()) options.workers.program = ProgramFolder() + "/ingot-worker";
   INGOT_ASSIGN_OR_RETURN(auto workers, codegen::WorkerPool::Create(options.workers));
+  codegen::WorkerPoolOptions clang_options = options.workers;
+  clang_options.program = ProgramFolder() + "/ingot-clang-worker";
+  INGOT_ASSIGN_OR_RETURN(auto clang_workers, codegen::WorkerPool::Create(clang_options));
   INGOT_ASSIGN_OR_RETURN(const std::string own_id, codegen::ReadBuildId("/proc/self/exe"));
-  std::string build_id = cache::HashParts({own_id, workers->identity()}).Hex().substr(0, 32);
-  return std::unique_ptr<CompileService>(new CompileService(
-      std::move(options), std::move(tiers), observer, std::move(workers), std::move(build_id)));
+  std::string build_id = cache::HashParts({own_id, workers->identity(), clang_workers->identity()})
+                             .Hex()
+                             .substr(0, 32);
+  return std::unique_ptr<CompileService>(
+      new CompileService(std::move(options), std::move(tiers), observer, std::move(workers),
+                         std::move(clang_workers), std::move(build_id)));
 }
 
 CompileService::CompileService(ServiceOptions options,
                                std::vector<std::unique_ptr<cache::Tier>> tiers,
                                ServiceObserver* observer,
-                               std::unique_ptr<codegen::WorkerPool> workers, std::string build_id)
+                               std::unique_ptr<codegen::WorkerPool> workers,
+                               std::unique_ptr<codegen::WorkerPool> clang_workers,
+                               std::string build_id)
     : options_(std::move(options)),
       build_id_(std::move(build_id)),
       observer_(observer),
       cache_(std::move(tiers), observer),
       workers_(std::move(workers)),
+      clang_workers_(std::move(clang_workers)),
       pool_(options_.threads),
       scheduler_(pool_, options_.max_queue, options_.memory_budget),
       lookup_pool_(kLookupThreads) {}
@@ -311,6 +320,7 @@ absl::StatusOr<v1::CompileResponse> CompileService::Compile(Flight& flight) {
       .tenant = lookup.caller.tenant,
       .executor = executor,
       .workers = *workers_,
+      .clang_workers = *clang_workers_,
       .cache = lookup.request->no_cache() ? nullptr : &cache_,
       .progress = [&](absl::string_view stage, size_t done,
                       size_t total) { Report(flight, stage, done, total); },
@@ -416,7 +426,16 @@ v1::GetInfoResponse CompileService::Info() const {
 }
 
 CompileService::Statistics CompileService::statistics() const {
-  return {options_.threads, scheduler_.statistics(), workers_->statistics(), cache_.Tiers()};
+  codegen::WorkerPool::Statistics workers = workers_->statistics();
+  const codegen::WorkerPool::Statistics more = clang_workers_->statistics();
+  workers.busy += more.busy;
+  workers.idle += more.idle;
+  workers.started += more.started;
+  workers.crashed += more.crashed;
+  workers.out_of_memory += more.out_of_memory;
+  workers.timed_out += more.timed_out;
+  workers.cancelled += more.cancelled;
+  return {options_.threads, scheduler_.statistics(), workers, cache_.Tiers()};
 }
 
 }  // namespace ingot::server

@@ -127,7 +127,7 @@ class CompileService {
 
   CompileService(ServiceOptions options, std::vector<std::unique_ptr<cache::Tier>> tiers,
                  ServiceObserver* observer, std::unique_ptr<codegen::WorkerPool> workers,
-                 std::string build_id);
+                 std::unique_ptr<codegen::WorkerPool> clang_workers, std::string build_id);
 
   // Checks and keys the request, and answers from memory. Returns whether the call has ended.
   bool AnswerQuickly(Lookup& lookup);
@@ -145,7 +145,7 @@ class CompileService {
   ServiceObserver* const observer_;
   cache::TieredCache cache_;
   Usage usage_;
-  const std::unique_ptr<codegen::WorkerPool> workers_;
+  const std::unique_ptr<codegen::WorkerPool> workers_, clang_workers_;
   absl::Mutex mutex_;
   // The compiles that an equal request may join.
   absl::flat_hash_map<cache::Key, std::shared_ptr<Flight>> flights_ ABSL_GUARDED_BY(mutex_);

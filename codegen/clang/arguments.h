@@ -1,0 +1,31 @@
+// The allow-list of `clang -cc1` arguments. These functions are thread-safe.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace ingot::codegen {
+
+struct SortedArguments {
+  // What goes to the server, in the original order.
+  std::vector<std::string> back_end;
+  // One of them makes the back end copy the source's whole path into its output.
+  bool keeps_source_path = false;
+  // The last value of these arguments, if any.
+  std::string language, input, output, dependency_file, split_dwarf_output;
+  // The folders of headers that the driver added by itself.
+  std::vector<std::string> system_folders;
+};
+
+// Sorts the arguments after -cc1. One that is not on the list is a refusal; see refusal.h.
+absl::StatusOr<SortedArguments> SortArguments(const std::vector<std::string>& arguments);
+
+// UNIMPLEMENTED unless SortArguments would send every one of these to the server.
+absl::Status CheckBackEndArguments(const std::vector<std::string>& arguments);
+
+// The full version of the Clang that is linked in, with Debian's revision.
+std::string ClangVersion();
+
+}  // namespace ingot::codegen

@@ -1,0 +1,125 @@
+#include "codegen/clang/back_end.h"
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "clang/Basic/TargetInfo.h"
+#include "clang/CodeGen/BackendUtil.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/TextDiagnosticBuffer.h"
+#include "codegen/clang/arguments.h"
+#include "codegen/clang/bitcode.h"
+#include "codegen/clang/memory_files.h"
+#include "llvm/Bitcode/BitcodeReader.h"
+#include "llvm/LTO/LTOBackend.h"
+#include "pipeline/ir/status_macros.h"
+
+namespace ingot::codegen {
+namespace {
+
+constexpr char kIndexName[] = "ingot-index";
+
+absl::Status FirstError(const clang::TextDiagnosticBuffer& messages) {
+  if (messages.err_begin() == messages.err_end()) return absl::OkStatus();
+  return absl::InvalidArgumentError(messages.err_begin()->second);
+}
+
+absl::Status Configure(const v1::ClangOptions& options, clang::CompilerInstance& compiler,
+                       clang::TextDiagnosticBuffer& messages) {
+  if (options.version() != ClangVersion()) {
+    return absl::UnimplementedError(absl::StrCat("the server has ", ClangVersion(), ", not ",
+                                                 absl::CEscape(options.version().substr(0, 100))));
+  }
+  const std::vector<std::string> arguments(options.arguments().begin(), options.arguments().end());
+  INGOT_RETURN_IF_ERROR(CheckBackEndArguments(arguments));
+  std::vector<const char*> pointers;
+  for (const std::string& argument : arguments) pointers.push_back(argument.c_str());
+  clang::DiagnosticOptions defaults;
+  clang::DiagnosticsEngine engine(clang::DiagnosticIDs::create(), defaults, &messages,
+                                  /*ShouldOwnClient=*/false);
+  clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), pointers, engine);
+  INGOT_RETURN_IF_ERROR(FirstError(messages));
+  compiler.setVirtualFileSystem(llvm::makeIntrusiveRefCnt<llvm::vfs::InMemoryFileSystem>());
+  compiler.createDiagnostics(&messages, /*ShouldOwnClient=*/false);
+  // This also expands the CPU's features, as the code generator must see them.
+  if (!compiler.createTarget()) return absl::InvalidArgumentError("unknown target or CPU");
+
+  clang::CodeGenOptions& generation = compiler.getCodeGenOpts();
+  // The process lives on after this job.
+  generation.DisableFree = false;
+  if (options.thin_lto()) generation.ThinLTOIndexFile = kIndexName;
+  if (!generation.SplitDwarfOutput.empty()) generation.SplitDwarfOutput = MemoryFiles::kOutputName;
+  return absl::OkStatus();
+}
+
+// Loads a module as `clang -fthinlto-index` does.
+absl::StatusOr<std::unique_ptr<llvm::Module>> ReadThinLtoModule(const v1::CompileRequest& request,
+                                                                const llvm::Triple& triple,
+                                                                llvm::LLVMContext& context,
+                                                                MemoryFiles& files) {
+  for (int i = 0; i < request.inputs_size(); ++i) {
+    const v1::Input& input = request.inputs(i);
+    if (i != 1) INGOT_RETURN_IF_ERROR(CheckBitcodeVersion({input.content(), ""}));
+    if (i > 0) files.AddInput(i == 1 ? kIndexName : input.name(), input.content());
+  }
+  context.enableDebugTypeODRUniquing();
+  const v1::Input& input = request.inputs(0);
+  llvm::Expected<llvm::BitcodeModule> found =
+      llvm::lto::findThinLTOModule({input.content(), input.name()});
+  if (!found) return absl::InvalidArgumentError(llvm::toString(found.takeError()));
+  llvm::Expected<std::unique_ptr<llvm::Module>> module = found->parseModule(context);
+  if (!module) return absl::InvalidArgumentError(llvm::toString(module.takeError()));
+  (*module)->setTargetTriple(triple);
+  return std::move(*module);
+}
+
+}  // namespace
+
+absl::Status RunClangBackEnd(const v1::CompileRequest& request, JobReport& report) {
+  const v1::ClangOptions& options = request.options().clang();
+  clang::TextDiagnosticBuffer messages;
+  clang::CompilerInstance compiler;
+  INGOT_RETURN_IF_ERROR(Configure(options, compiler, messages));
+  clang::CodeGenOptions& generation = compiler.getCodeGenOpts();
+
+  llvm::LLVMContext context;
+  report.Listen(context);
+  context.setDefaultTargetCPU(compiler.getTargetOpts().CPU);
+  context.setDefaultTargetFeatures(llvm::join(compiler.getTargetOpts().Features, ","));
+  MemoryFiles files;
+  std::unique_ptr<llvm::Module> module;
+  report.Enter("llvm-parse");
+  if (options.thin_lto()) {
+    INGOT_ASSIGN_OR_RETURN(
+        module,
+        ReadThinLtoModule(request, llvm::Triple(compiler.getTargetOpts().Triple), context, files));
+  } else {
+    context.setDiscardValueNames(generation.DiscardValueNames);
+    INGOT_ASSIGN_OR_RETURN(module, ReadBitcode({request.inputs(0).content(), ""}, context));
+    // The front end gives both the same name, and sanitizers read this one.
+    module->setModuleIdentifier(module->getSourceFileName());
+  }
+  report.Leave();
+
+  report.Enter("clang-back-end");
+  const bool emits_bitcode = compiler.getFrontendOpts().ProgramAction == clang::frontend::EmitBC;
+  llvm::SmallString<0> object;
+  clang::emitBackendOutput(
+      compiler, generation, compiler.getTarget().getDataLayoutString(), module.get(),
+      emits_bitcode ? clang::Backend_EmitBC : clang::Backend_EmitObj,
+      compiler.getVirtualFileSystemPtr(), std::make_unique<llvm::raw_svector_ostream>(object));
+  report.Leave();
+  if (report.failed()) return absl::OkStatus();
+  INGOT_RETURN_IF_ERROR(FirstError(messages));
+  if (object.empty()) return absl::InvalidArgumentError("Clang's back end made no object");
+  for (auto warning = messages.warn_begin(); warning != messages.warn_end(); ++warning) {
+    report.Diagnose(v1::SEVERITY_WARNING, warning->second);
+  }
+  report.CountFunctions(llvm::count_if(*module, [](const auto& each) { return !each.empty(); }));
+  report.AddArtifact(v1::ARTIFACT_KIND_OUTPUT, std::string(object));
+  if (!generation.SplitDwarfOutput.empty() && !emits_bitcode) {
+    report.AddArtifact(v1::ARTIFACT_KIND_SPLIT_DWARF, files.Output());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace ingot::codegen

@@ -1,0 +1,39 @@
+// Files in memory, for the parts of Clang's back end that only take a path: the index and the
+// imports of ThinLTO, and the .dwo file.
+//
+// A program that links this has its own open() and fstat(), which LLVM then calls in place of the
+// C library's. A name that is not listed here goes to the kernel, where the sandbox refuses it.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "absl/strings/string_view.h"
+
+namespace ingot::codegen {
+
+// At most one may exist at a time, in a process with one thread.
+class MemoryFiles {
+ public:
+  // The one name that can be opened for writing.
+  static constexpr char kOutputName[] = "ingot-output";
+
+  MemoryFiles();
+  MemoryFiles(const MemoryFiles&) = delete;
+  ~MemoryFiles();
+
+  // `content` must outlive this.
+  void AddInput(const std::string& name, absl::string_view content) { inputs_[name] = content; }
+
+  // What has been written to kOutputName.
+  std::string Output() const;
+
+  // A new descriptor, or -1 with errno set.
+  int Open(const char* name, int flags);
+
+ private:
+  std::map<std::string, absl::string_view> inputs_;
+  int output_ = -1;
+};
+
+}  // namespace ingot::codegen

@@ -1,0 +1,30 @@
+#include "service/client/launcher/child.h"
+
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "service/client/process.h"
+
+namespace ingot::launcher {
+
+absl::StatusOr<int> RunChild(const std::vector<std::string>& command, int input, int output) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (input >= 0) posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+  if (output >= 0) posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  pid_t child;
+  const int error = posix_spawnp(&child, command[0].c_str(), &actions, nullptr,
+                                 client::ArgumentVector(command).data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) return absl::ErrnoToStatus(error, "cannot run " + command[0]);
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0) {
+    return absl::ErrnoToStatus(errno, "cannot wait for " + command[0]);
+  }
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+}  // namespace ingot::launcher

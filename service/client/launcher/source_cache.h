@@ -1,0 +1,60 @@
+// The cache that spares the front end: from a command and its files to what the front end made.
+//
+//   the command's key                          -> Manifest: what recent compiles looked up
+//   that key, one list, and its answers here   -> FrontEndResult
+//
+// A result that is bound to its checkout has the root in its key too.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "ingot/v1/launcher.pb.h"
+#include "service/cache/key.h"
+#include "service/client/client.h"
+#include "service/client/launcher/checkout.h"
+#include "service/client/launcher/command_line.h"
+#include "service/client/launcher/observer.h"
+
+namespace ingot::launcher {
+
+// Names and values, for --explain.
+using KeyParts = std::vector<std::pair<std::string, std::string>>;
+
+// For one command. Not thread-safe.
+class SourceCache {
+ public:
+  // `tools` identifies the front end. `base` is as Checkout takes it.
+  SourceCache(client::Compiler& service, const std::string& tools, const std::string& program,
+              const CommandLine& line, const std::string& base);
+
+  const std::string& root() const { return checkout_.root(); }
+
+  absl::StatusOr<std::optional<v1::FrontEndResult>> Find();
+
+  // After Find. Stores nothing if a file is no longer what the front end read.
+  absl::Status Store(const v1::FrontEndReply& reply);
+
+  // What the key of the result that was found or stored is made of.
+  KeyParts Explain();
+
+ private:
+  void DescribeCommand(const std::string& tools, const std::string& program,
+                       const CommandLine& line, const std::string& folder);
+  cache::Key KeyOfAnswers(const v1::LookupList& list);
+  cache::Key BoundKey(const cache::Key& key) const;
+
+  client::Compiler& service_;
+  Checkout checkout_;
+  KeyParts command_parts_;
+  cache::Key command_key_;
+  Observer observer_;
+  v1::Manifest manifest_;
+  v1::LookupList used_list_;
+  bool used_root_ = false;
+};
+
+}  // namespace ingot::launcher
