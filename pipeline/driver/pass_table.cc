@@ -50,6 +50,11 @@ std::vector<PassInfo> MakeTable() {
         .Flag("sums", true, "Also pass a sum as its variant and fields.")
         .Number("max-fields", 8, 0, 100, "The most values that may stand for one object.")
         .Number("max-params", 12, 0, 1000, "The most parameters, or results, that it leaves a function with."),
+    Row("direct-calls", passes::MakeCallsDirect, "Makes calls of known closures direct, through parameters and captures too.")
+        .Takes(kSource, kSource)
+        .Number("max-size", 150, 0, 1'000'000, "The size of the largest function that is copied for a closure that it is given."),
+    Row("unbox-free-vars", passes::UnboxFreeVariables, "Captures what closures take out of a variable, in place of the variable.")
+        .Takes(kSource, kSource),
     Row("sccp", passes::PropagateConstants, "Propagates constants along the edges that can be taken."),
     Row("gvn", passes::NumberValues, "Finds values that are equal, also around loops, and keeps one.")
         .Flag("fold-globals", true, "Fold what is read from constant globals."),
@@ -96,8 +101,8 @@ std::vector<PassInfo> MakeTable() {
 
 constexpr Level kLevels[] = {
   {"O0", "", ""},
-  {"O1", "build-ssa,shrink", "shrink,split-functions"},
-  {"O2", "build-ssa,shrink,inline,shrink,peel-loops,gvn,dce,shrink", "shrink,tail-mod-cons,split-functions,predict-branches"},
+  {"O1", "build-ssa,shrink,direct-calls", "shrink,split-functions"},
+  {"O2", "build-ssa,shrink,direct-calls,inline,shrink,peel-loops,gvn,dce,shrink,direct-calls,unbox-free-vars", "shrink,tail-mod-cons,split-functions,predict-branches"},
 };
 // clang-format on
 

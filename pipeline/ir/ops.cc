@@ -218,7 +218,7 @@ constexpr OpInfo kOps[] = {
   Row(Op::kWeakGet, "weak.get", "* weak -> T", kLoads, "The target, or `bogus` once it has been collected.").BeforeLayout(),
   Row(Op::kWeakAlive, "weak.alive", "* weak -> bool", kLoads, "Whether the target is still there. Ask after `weak.get`, to learn whether its result is good.").BeforeLayout(),
   Row(Op::kCode, "code", "* -> code", 0, "The address of a function, for `call_indirect`.").With(kFunction).StatesType(),
-  Row(Op::kClosure, "closure", "* captures -> closure", kMakes, "A closure of a function whose first parameter takes these captures. The functions that take one type of captures are a set of closures.").With(kFunction).StatesType().Until(Stage::kSource),
+  Row(Op::kClosure, "closure", "* captures -> closure", kMakes, "A closure of a function whose first parameter takes these captures. The functions that take one type of captures are a set of closures. It has no identity: `same` tells it from closures of other functions or captures, and perhaps from equal ones.").With(kFunction).StatesType().Until(Stage::kSource),
   Row(Op::kStackNew, "stack.new", "* code any -> stack", kMakesAnySize, "A suspended coroutine. The first switch to it calls the code, of type (any, any) -> (any), on this operand and the value sent. When that returns, the result goes to the stack that last switched to it.").StatesType().BeforeLayout(),
   Row(Op::kStackCurrent, "stack.current", "* -> stack", kReads | kGuarded | kSafepoint, "The running coroutine; at first, the program's own.").StatesType().BeforeLayout(),
   Row(Op::kStackSwitch, "stack.switch", "* stack any -> any", kCalls, "Suspends the running coroutine and sends a value to a suspended one. It gives the value that is later sent back.").BeforeLayout(),

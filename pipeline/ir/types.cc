@@ -116,7 +116,7 @@ absl::Span<const Field> TypeTable::Fields(TypeId id, uint32_t variant) const {
 }
 
 bool TypeTable::HasIdentity(TypeId id, uint32_t variant) const {
-  return types_[id].tag || kind(id) == TypeKind::kStack ||
+  return (types_[id].tag && kind(id) != TypeKind::kClosure) || kind(id) == TypeKind::kStack ||
          std::ranges::any_of(Fields(id, variant), &Field::is_mutable);
 }
 

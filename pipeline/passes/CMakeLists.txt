@@ -4,8 +4,11 @@ ingot_library(ingot_passes
     census.cc
     chain_branches.cc
     check_gc_invariants.cc
+    closure_flow.cc
+    closure_sets.cc
     convert_closures.cc
     dce.cc
+    direct_calls.cc
     gc_roots.cc
     gcm.cc
     gvn.cc
@@ -29,4 +32,5 @@ ingot_library(ingot_passes
     threader.cc
     unbox.cc
     unbox_plan.cc
+    unbox_free_vars.cc
   DEPS ingot_analysis ingot_ir absl::hash)

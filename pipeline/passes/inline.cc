@@ -3,6 +3,8 @@
 //
 // No decision depends on the order of the declarations. Small callees are finished before their
 // callers, and within a cycle of calls only copies from before that cycle's turn are used.
+#include "pipeline/passes/inline.h"
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -15,7 +17,6 @@
 #include "pipeline/passes/passes.h"
 
 namespace ingot::passes {
-namespace {
 
 using ir::Block;
 using ir::BlockId;
@@ -26,8 +27,7 @@ using ir::Op;
 using ir::Terminator;
 using ir::ValueId;
 
-// Roughly the machine instructions. Markers count for nothing, so that profiles measure the same
-// code.
+// Markers count for nothing, so that profiles measure the same code.
 size_t SizeOf(const Function& function) {
   size_t size = 0;
   for (const Block& block : function.blocks) {
@@ -44,6 +44,8 @@ size_t SizeOf(const Function& function) {
   for (const Block& block : function.blocks) parts += 1 + block.instructions.size();
   return std::max(size, parts / 8);
 }
+
+namespace {
 
 FunctionId DirectCallee(const Block& block) {
   const Terminator& call = block.terminator;
@@ -106,7 +108,8 @@ void Redirect(const ir::Module& module, Function& caller, BlockId block, const T
   if (needs_dead_end) caller.blocks.Add({});
 }
 
-// Appends the callee's blocks to the caller, and makes the call that ends `site` a jump to them.
+}  // namespace
+
 void Splice(const ir::Module& module, Function& caller, BlockId site, const Function& callee) {
   ir::IdVector<ValueId, ValueId> renamed(callee.values.size());
   const auto rename = [&](ValueId& id) {
@@ -144,6 +147,8 @@ void Splice(const ir::Module& module, Function& caller, BlockId site, const Func
     Redirect(module, caller, BlockId(first_block + index), call);
   }
 }
+
+namespace {
 
 class Inliner {
  public:

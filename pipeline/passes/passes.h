@@ -19,6 +19,8 @@ FunctionPass RemoveChecks;
 FunctionPass MoveCode;
 ModulePass Inline;
 ModulePass Unbox;
+ModulePass MakeCallsDirect;
+ModulePass UnboxFreeVariables;
 
 FunctionPass PeelLoops;
 FunctionPass TailModCons;

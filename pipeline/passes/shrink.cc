@@ -136,6 +136,11 @@ class Shrinker final : private Threader {
         call.args.erase(call.args.begin());
         census_.Release(code);
         changes_.Add("direct-calls");
+      } else if (const auto [body, captures] = KnownClosure(code); body.valid()) {
+        call.op = ir::IsTailCall(call.op) ? Op::kTailCall : Op::kCall;
+        call.immediates = {body.index};
+        census_.SetOperand(call.args[0], captures);
+        changes_.Add("direct-calls");
       }
     }
     if (ir::IsTailCall(call.op)) return;

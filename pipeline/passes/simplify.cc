@@ -71,6 +71,15 @@ ir::FunctionId Simplifier::KnownCode(ValueId value) {
   return global == nullptr ? ir::FunctionId() : global->function;
 }
 
+std::pair<ir::FunctionId, ValueId> Simplifier::KnownClosure(ValueId value) {
+  if (const Instruction* made = DefinedBy(value, Op::kClosure)) {
+    return {made->function(), Canonical(made->args[0])};
+  }
+  const Global* global = GlobalOf(value, Global::Kind::kClosure);
+  if (global == nullptr) return {};
+  return {global->function, Import(global->args[0])};
+}
+
 ValueId Simplifier::Wrapped(ValueId any) {
   const Global* global = GlobalOf(any, Global::Kind::kAny);
   return global != nullptr ? Import(global->args[0]) : OperandOf(any, Op::kAnyFrom);
@@ -273,7 +282,11 @@ std::optional<Decision> Simplifier::Decide(const Instruction& terminator) {
   const Op op = terminator.op;
   if (op == Op::kAnyCast) {
     const ValueId wrapped = Wrapped(terminator.args[0]);
-    if (wrapped.valid() && function_.TypeOf(wrapped) != terminator.type()) return kFails;
+    // A frozen sequence shares its tag with another type, and so does a converted closure.
+    const auto key = [&](TypeId type) {
+      return std::pair(type == ir::kI64, module_.types[type].tag);
+    };
+    if (wrapped.valid() && key(function_.TypeOf(wrapped)) != key(terminator.type())) return kFails;
     const ValueId value = Unwrap(wrapped, terminator.type());
     return value.valid() ? std::optional(Decision{0, value}) : std::nullopt;
   }

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "pipeline/ir/module.h"
 
@@ -35,6 +36,8 @@ class Simplifier {
   std::optional<uint64_t> KnownCase(ir::ValueId value);
   // The function that a `code` is the address of, or an invalid id.
   ir::FunctionId KnownCode(ir::ValueId value);
+  // The function and the captures that a closure is made of, or invalid ids.
+  std::pair<ir::FunctionId, ir::ValueId> KnownClosure(ir::ValueId value);
   // What a global is another name for; any other value stays as it is.
   ir::ValueId SeeThroughGlobal(ir::ValueId value);
 

@@ -89,6 +89,14 @@ std::optional<Word> Machine::Unwrap(Word any, TypeId id) const {
   if (shape.type == id) return any;
   // A sequence and its frozen form are one object, and C knows no types at all.
   const Type& type = module_.types[id];
+  // A converted closure starts with the fields of its closure type.
+  if (module_.stage > Stage::kSource && type.kind == TypeKind::kRecord && shape.type.valid() &&
+      shape.kind == type.kind && module_.types[shape.type].tag == type.tag &&
+      !type.fields.empty() && module_.types.kind(type.fields[0].type) == TypeKind::kCode &&
+      !module_.types[shape.type].fields.empty() &&
+      module_.types[shape.type].fields[0] == type.fields[0] && type.fields.size() == 1) {
+    return any;
+  }
   const bool is_alike =
       type.kind == TypeKind::kSequence && shape.kind == type.kind &&
       shape.tag == type.tag.value_or(0) &&
