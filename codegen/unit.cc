@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/unit_format.h"
+#include "pipeline/ir/c_struct.h"
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/semantics.h"
 
@@ -58,6 +59,9 @@ class UnitBuilder {
   }
 
   void DefineEntryPoints() {
+    for (const ir::ForeignId prototype : ir::StructPrototypes(source_)) {
+      if (prototype.valid()) Declare(prototype);
+    }
     if (source_.entry.valid()) target_.entry = Declare(source_.entry);
     for (const FunctionId id : source_.functions.ids()) {
       const std::string& c_name = source_.functions[id].c_name;
@@ -108,6 +112,19 @@ class UnitBuilder {
     return entry->second;
   }
 
+  uint32_t Declare(ir::ForeignId id) {
+    const auto [entry, is_new] = foreigns_.try_emplace(id, target_.foreigns.size());
+    if (is_new) {
+      ir::Foreign& foreign = target_.foreigns.emplace_back(source_.foreigns[id]);
+      const auto translate = [&](ir::Foreign::Param& param) {
+        if (param.by_value) param.type = target_.types.Record(source_.types[param.type].fields);
+      };
+      std::ranges::for_each(foreign.params, translate);
+      if (foreign.result) translate(*foreign.result);
+    }
+    return entry->second;
+  }
+
   void Translate(ir::Value& value) {
     // A cell of this module holds a value that is known.
     while (value.is_global() && source_.globals[value.global()].kind == ir::Global::Kind::kValue &&
@@ -137,10 +154,7 @@ class UnitBuilder {
     } else if (info.immediates[0] == ir::Immediate::kType) {
       immediate = target_.types.Code(source_.types[instruction.type()].signature).index;
     } else if (info.immediates[0] == ir::Immediate::kForeign) {
-      const auto [entry, is_new] =
-          foreigns_.try_emplace(instruction.foreign(), target_.foreigns.size());
-      if (is_new) target_.foreigns.push_back(source_.foreigns[instruction.foreign()]);
-      immediate = entry->second;
+      immediate = Declare(instruction.foreign());
     }
   }
 

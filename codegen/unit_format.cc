@@ -45,6 +45,10 @@ void Code(Coder& coder, Item& item) {
     CodeAll(coder, item.params, item.instructions, item.terminator);
   } else if constexpr (kIs<Item, ir::Signature>) {
     CodeAll(coder, item.params, item.results, item.raised, item.returns, item.raises);
+  } else if constexpr (kIs<Item, ir::Field>) {
+    Code(coder, item.type);
+  } else if constexpr (kIs<Item, ir::Type>) {
+    CodeAll(coder, item.kind, item.fields, item.signature);
   } else if constexpr (kIs<Item, ir::Function>) {
     CodeAll(coder, item.name, item.signature, item.linkage, item.c_name, item.position, item.blocks,
             item.values);
@@ -110,24 +114,23 @@ struct Reader {
 
 }  // namespace
 
-// After layout the only types with parts are those of indirect calls.
+// After layout the only types with parts are those of indirect calls, and C structs.
 std::string EncodeUnit(const UnitContents& contents) {
-  std::vector<ir::Signature> code_types;
+  std::vector<ir::Type> types;
   for (const ir::TypeId id : contents.module.types.ids()) {
-    if (id.index >= ir::kPrimitiveTypeCount)
-      code_types.push_back(contents.module.types[id].signature);
+    if (id.index >= ir::kPrimitiveTypeCount) types.push_back(contents.module.types[id]);
   }
   Writer writer;
-  CodeAll(writer, contents, code_types);
+  CodeAll(writer, contents, types);
   return std::move(writer.bytes);
 }
 
 UnitContents DecodeUnit(absl::string_view bytes) {
   UnitContents contents{.module = {.stage = ir::Stage::kRooted}};
-  std::vector<ir::Signature> code_types;
+  std::vector<ir::Type> types;
   Reader reader{bytes.data()};
-  CodeAll(reader, contents, code_types);
-  for (ir::Signature& signature : code_types) contents.module.types.Code(std::move(signature));
+  CodeAll(reader, contents, types);
+  for (const ir::Type& type : types) contents.module.types.Intern(type);
   return contents;
 }
 

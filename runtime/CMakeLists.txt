@@ -23,6 +23,7 @@ endfunction()
 
 ingot_runtime_archive(ingot_main main.c)
 ingot_runtime_archive(ingot_runtime
-  collector.c heap.c large_objects.c machine_stack.c memory.c print.c rounding.c stacks.c start.c)
+  collector.c heap.c large_objects.c machine_stack.c memory.c print.c rounding.c stacks.c start.c
+  coroutines.c handles.c switch_stack.S)
 
 ingot_add_subdirectories(sml)

@@ -145,6 +145,7 @@ SPECIALIZED void update_weaks(const Copier* copier, bool is_major) {
 SPECIALIZED char* copy(Region old, char* free, size_t* scanned_large_bytes, bool is_major) {
   Copier copier = {(uint64_t*)free, ingot_context.young_start, (uintptr_t)old.start, old.bytes};
   scan_frames(&copier, ingot_stacks.shadow_base, ingot_context.shadow_pointer, is_major);
+  scan_frames(&copier, ingot_stacks.parked_base, ingot_stacks.parked_top, is_major);
   forward_list(&copier, &ingot_roots.pushed, is_major);
   forward_list(&copier, &ingot_roots.global, is_major);
   if (is_major) {

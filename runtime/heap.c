@@ -134,6 +134,7 @@ static void collect(bool is_major) {
   ingot_context.heap_pointer = heap.young.start;
   set_limit();
   heap.statistics.collector_nanoseconds += nanoseconds() - start;
+  if (ingot_roots.run_finalizers != NULL) ingot_roots.run_finalizers(is_major);
   if (heap.observer != NULL) heap.observer();
 }
 
@@ -205,6 +206,15 @@ static IngotRef allocate_large(uint64_t header, size_t bytes, bool zeroed) {
   uint64_t* start = ingot_allocate_large(bytes, zeroed);
   *start = header | INGOT_HEADER_LARGE;
   return (IngotRef)(start + 1);
+}
+
+bool ingot_is_old(IngotRef word) {
+  return word % 2 == 0 && word - (uintptr_t)heap.old.start < heap.old.bytes;
+}
+
+uint64_t* ingot_allocate_pinned(size_t bytes) {
+  heap.large_bytes += bytes;
+  return ingot_allocate_unmapped(bytes);
 }
 
 IngotRef ingot_allocate_sequence(uint64_t header, uint64_t length, int zeroed) {

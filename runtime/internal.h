@@ -62,9 +62,13 @@ static inline void push_slot(SlotList* list, IngotRef* slot) {
 typedef struct Stacks {
   IngotRef* shadow_base;
   char* native_top; /* Null outside ingot_run(). */
+  /* While a coroutine runs, the shadow frames of the program's own stack. */
+  IngotRef* parked_base;
+  IngotRef* parked_top;
 } Stacks;
 extern Stacks ingot_stacks;
 void ingot_start_stacks(void);
+void ingot_map_coroutine_stacks(IngotRef** shadow_base, char** native_top);
 
 /* large_objects.c */
 typedef struct LargeObject {
@@ -80,6 +84,8 @@ static inline LargeObject* large_object_of(IngotRef object) {
 }
 /* Room for `bytes`, the header included. */
 uint64_t* ingot_allocate_large(size_t bytes, bool zeroed);
+/* The same for an object of any size, without a mapping of its own. */
+uint64_t* ingot_allocate_unmapped(size_t bytes);
 /* Frees the unmarked ones, clears the marks, and gives the bytes that are left. */
 size_t ingot_sweep_large(void);
 
@@ -99,6 +105,7 @@ typedef struct Roots {
   SlotList global;     /* By C, for good. */
   SlotList remembered; /* Slots outside the nursery that may point into it. */
   IngotStaticRoots* statics;
+  void (*run_finalizers)(bool was_major); /* Null until there is one. */
 } Roots;
 extern Roots ingot_roots;
 /* Moves the live young objects to `free`, and gives the end of them. */
@@ -111,6 +118,10 @@ char* ingot_copy_all(Region old, char* free, size_t* scanned_large_bytes);
 void ingot_start_heap(void);
 /* A minor collection, or a major one if it is due. Afterwards no object is young. */
 void ingot_empty_nursery(void);
+/* Whether a word points to an object that a major collection, and no minor one, would move. */
+bool ingot_is_old(IngotRef word);
+/* Room that never moves, the header included. It does not collect. */
+uint64_t* ingot_allocate_pinned(size_t bytes);
 
 #pragma GCC visibility pop
 

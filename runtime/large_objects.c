@@ -1,4 +1,5 @@
 /* Objects too large to copy. Each has its own mapping, and counts as old from the start. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "runtime/internal.h"
@@ -53,6 +54,14 @@ uint64_t* ingot_allocate_large(size_t bytes, bool zeroed) {
   return &object->header;
 }
 
+uint64_t* ingot_allocate_unmapped(size_t bytes) {
+  LargeObject* object = malloc(offsetof(LargeObject, header) + bytes);
+  if (object == NULL) ingot_fail("out of memory");
+  *object = (LargeObject){.next = live, .bytes = bytes};
+  live = object;
+  return &object->header;
+}
+
 size_t ingot_sweep_large(void) {
   size_t spare_bytes = 0;
   for (LargeObject* object = spare; object != NULL; object = object->next) {
@@ -66,6 +75,9 @@ size_t ingot_sweep_large(void) {
       object->is_marked = false;
       live_bytes += object->bytes;
       link = &object->next;
+    } else if (object->mapped_bytes == 0) {
+      *link = object->next;
+      free(object);
     } else {
       *link = object->next;
       object->next = spare;

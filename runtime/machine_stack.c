@@ -13,12 +13,19 @@ enum { kGuardBytes = 32 << 20, kSignalStackBytes = 256 << 10 };
 Stacks ingot_stacks;
 static char* shadow_guard;
 static char* native_guard;
+static char* coroutine_shadow_guard;
+static char* coroutine_native_guard;
+
+static bool is_in(const char* guard, uintptr_t address) {
+  return guard != NULL && address - (uintptr_t)guard < kGuardBytes;
+}
 
 static void on_fault(int number, siginfo_t* info, void* context) {
   (void)context;
   const uintptr_t address = (uintptr_t)info->si_addr;
-  if (info->si_code > 0 && (address - (uintptr_t)shadow_guard < kGuardBytes ||
-                            address - (uintptr_t)native_guard < kGuardBytes)) {
+  if (info->si_code > 0 &&
+      (is_in(shadow_guard, address) || is_in(native_guard, address) ||
+       is_in(coroutine_shadow_guard, address) || is_in(coroutine_native_guard, address))) {
     static const char kMessage[] = "ingot: stack overflow; INGOT_MAX_STACK sets the limit\n";
     fflush(stdout);
     _exit(write(STDERR_FILENO, kMessage, sizeof(kMessage) - 1) < 0 ? 2 : 1);
@@ -32,13 +39,31 @@ static Region map_stack(void) {
                    kHugePageBytes);
 }
 
-void ingot_start_stacks(void) {
+static IngotRef* map_shadow_stack(char** guard) {
   const Region shadow = map_stack();
-  shadow_guard = shadow.start + shadow.bytes - kGuardBytes;
-  mprotect(shadow_guard, kGuardBytes, PROT_NONE);
+  *guard = shadow.start + shadow.bytes - kGuardBytes;
+  mprotect(*guard, kGuardBytes, PROT_NONE);
   /* Most programs never leave the first pages. */
   madvise(shadow.start, kHugePageBytes, MADV_NOHUGEPAGE);
-  ingot_stacks.shadow_base = ingot_context.shadow_pointer = (IngotRef*)shadow.start;
+  return (IngotRef*)shadow.start;
+}
+
+static Region map_native_stack(char** guard) {
+  const Region native = map_stack();
+  *guard = native.start;
+  mprotect(*guard, kGuardBytes, PROT_NONE);
+  madvise(native.start + native.bytes - kHugePageBytes, kHugePageBytes, MADV_NOHUGEPAGE);
+  return native;
+}
+
+void ingot_start_stacks(void) {
+  ingot_stacks.shadow_base = ingot_context.shadow_pointer = map_shadow_stack(&shadow_guard);
+}
+
+void ingot_map_coroutine_stacks(IngotRef** shadow_base, char** native_top) {
+  *shadow_base = map_shadow_stack(&coroutine_shadow_guard);
+  const Region native = map_native_stack(&coroutine_native_guard);
+  *native_top = native.start + native.bytes;
 }
 
 static int (*running_body)(void);
@@ -47,11 +72,8 @@ static void run_body(void) { running_result = running_body(); }
 
 int ingot_run(int (*body)(void)) {
   if (ingot_stacks.native_top != NULL) return body();
-  const Region native = map_stack();
-  native_guard = native.start;
-  mprotect(native_guard, kGuardBytes, PROT_NONE);
+  const Region native = map_native_stack(&native_guard);
   ingot_stacks.native_top = native.start + native.bytes;
-  madvise(ingot_stacks.native_top - kHugePageBytes, kHugePageBytes, MADV_NOHUGEPAGE);
 
   const Region signal_stack = ingot_map(kSignalStackBytes, 0);
   stack_t outer_signal_stack;

@@ -31,6 +31,7 @@ static __attribute__((noinline)) IngotRef copy_stack(jmp_buf resume) {
 
 __attribute__((noinline)) IngotRef ingot_capture_stack(void) {
   if (ingot_stacks.native_top == NULL) ingot_fail("a stack can be captured only under ingot_run");
+  if (ingot_stacks.parked_base != NULL) ingot_fail("a coroutine's stack cannot be captured");
   jmp_buf resume;
   if (_setjmp(resume) != 0) return 0;
   return copy_stack(resume);

@@ -171,7 +171,25 @@ llvm::Attribute::AttrKind CExtension(const ModuleLowering& module,
   return param.type == ir::kI32 && widens_words ? llvm::Attribute::SExt : llvm::Attribute::None;
 }
 
-// The caller has left the heap pointer and the shadow pointer in the context.
+Values CallFromC(Emitter& emitter, llvm::Value* callee, llvm::ArrayRef<llvm::Value*> args,
+                 llvm::ArrayRef<ir::TypeId> results) {
+  llvm::Value* shadow = emitter.LoadContext(ir::kPtr, offsetof(IngotContext, shadow_pointer));
+  llvm::Value* call = emitter.CallIngot(
+      callee, emitter.LoadContext(ir::kPtr, offsetof(IngotContext, heap_pointer)), shadow, args);
+  emitter.StoreContext(shadow, offsetof(IngotContext, shadow_pointer));
+  llvm::Value* heap = emitter.CreateExtractValue(call, 0);
+  llvm::BasicBlock* raised = emitter.NewBlock();
+  emitter.BranchRarely(emitter.CreateIsNull(heap), raised);
+  {
+    const llvm::IRBuilderBase::InsertPointGuard guard(emitter);
+    emitter.SetInsertPoint(raised);
+    emitter.CallRuntime("ingot_uncaught_exception", emitter.getVoidTy(), {});
+    emitter.CreateUnreachable();
+  }
+  emitter.StoreContext(heap, offsetof(IngotContext, heap_pointer));
+  return emitter.ReceiveResults(call, results);
+}
+
 void LowerEntryPoint(ModuleLowering& module, ir::FunctionId id, llvm::StringRef symbol,
                      bool is_main) {
   const ir::Signature& signature = module.source().functions[id].signature;
@@ -190,24 +208,24 @@ void LowerEntryPoint(ModuleLowering& module, ir::FunctionId id, llvm::StringRef 
   emitter.SetInsertPoint(emitter.NewBlock());
   Values args;
   for (llvm::Argument& arg : function->args()) args.push_back(&arg);
-  llvm::Value* shadow = emitter.LoadContext(ir::kPtr, offsetof(IngotContext, shadow_pointer));
-  llvm::Value* call = emitter.CallIngot(
-      module.FunctionOf(id), emitter.LoadContext(ir::kPtr, offsetof(IngotContext, heap_pointer)),
-      shadow, args);
-  emitter.StoreContext(shadow, offsetof(IngotContext, shadow_pointer));
-  llvm::Value* heap = emitter.CreateExtractValue(call, 0);
-  llvm::BasicBlock* raised = emitter.NewBlock();
-  emitter.BranchRarely(emitter.CreateIsNull(heap), raised);
-  emitter.StoreContext(heap, offsetof(IngotContext, heap_pointer));
-  const Values results = emitter.ReceiveResults(call, signature.results);
+  const Values results = CallFromC(emitter, module.FunctionOf(id), args, signature.results);
   if (result.valid()) {
     emitter.CreateRet(results.empty() ? emitter.getInt32(0) : results[0]);
   } else {
     emitter.CreateRetVoid();
   }
-  emitter.SetInsertPoint(raised);
-  emitter.CallRuntime("ingot_uncaught_exception", emitter.getVoidTy(), {});
-  emitter.CreateUnreachable();
+}
+
+void LowerCoroutineEntry(ModuleLowering& module, llvm::StringRef symbol) {
+  llvm::Type* word = module.TypeOf(ir::kRef);
+  llvm::Function* function =
+      llvm::Function::Create(llvm::FunctionType::get(word, {word, word, word}, false),
+                             llvm::GlobalValue::InternalLinkage, symbol, module.target());
+  module.AddDefinitionAttributes(*function);
+  Emitter emitter(module, *function);
+  emitter.SetInsertPoint(emitter.NewBlock());
+  emitter.CreateRet(CallFromC(emitter, function->getArg(0),
+                              {function->getArg(1), function->getArg(2)}, {ir::kRef})[0]);
 }
 
 }  // namespace ingot::codegen

@@ -61,6 +61,13 @@ class Emitter : public llvm::IRBuilder<> {
 // The attribute that widens a value to a register as the target's C ABI wants, or None.
 llvm::Attribute::AttrKind CExtension(const ModuleLowering& module, const ir::Foreign::Param& param);
 
+// Calls an Ingot function from a C function, whose caller has left the heap pointer and the shadow
+// pointer in the context. An exception ends the program.
+Values CallFromC(Emitter& emitter, llvm::Value* callee, llvm::ArrayRef<llvm::Value*> args,
+                 llvm::ArrayRef<ir::TypeId> results);
+// Defines, for this unit alone, the `entry` that ingot_stack_new() takes.
+void LowerCoroutineEntry(ModuleLowering& module, llvm::StringRef symbol);
+
 // An operation whose result follows from its operands alone. In arithmetic.cc.
 llvm::Value* EmitArithmetic(Emitter& emitter, ir::Op op, llvm::Type* result,
                             llvm::ArrayRef<llvm::Value*> args);

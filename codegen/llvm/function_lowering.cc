@@ -3,11 +3,13 @@
 #include <map>
 #include <vector>
 
+#include "codegen/llvm/c_structs.h"
 #include "codegen/llvm/heap_emitter.h"
 #include "ingot/abi.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
+#include "pipeline/ir/c_struct.h"
 #include "pipeline/ir/semantics.h"
 
 namespace ingot::codegen {
@@ -134,6 +136,13 @@ class FunctionLowering {
   }
 
   Value* CallForeign(const ir::Foreign& foreign, Values args) {
+    const bool collects = foreign.kind == ir::Foreign::Kind::kCollects;
+    if (ir::PassesStructs(foreign)) {
+      if (collects) heap_.EnterRuntime();
+      Value* result = CallWithStructs(emitter_, foreign, args);
+      if (collects) heap_.LeaveRuntime();
+      return result;
+    }
     const size_t fixed = foreign.fixed_params.value_or(args.size());
     for (size_t index = fixed; index < args.size(); ++index) {
       // C's default promotions.
@@ -144,7 +153,6 @@ class FunctionLowering {
                                              is_signed && type != ir::kBool);
       }
     }
-    const bool collects = foreign.kind == ir::Foreign::Kind::kCollects;
     if (collects) heap_.EnterRuntime();
     llvm::CallInst* call = emitter_.CreateCall(DeclareForeign(foreign), args);
     if (collects) heap_.LeaveRuntime();

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <vector>
 
+#include "codegen/llvm/c_structs.h"
 #include "ingot/abi.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
+#include "pipeline/ir/c_struct.h"
 
 namespace ingot::codegen {
 namespace {
@@ -173,9 +175,18 @@ void ModuleLowering::Run() {
     }
   }
   if (!roots.empty()) RegisterRoots(*this, roots);
+  constexpr char kCoroutineEntry[] = "ingot_coroutine_entry";
+  if (std::ranges::count(source().foreigns, kCoroutineEntry, &ir::Foreign::symbol) > 0) {
+    LowerCoroutineEntry(*this, kCoroutineEntry);
+  }
+  const auto prototypes = ir::StructPrototypes(source());
   for (const ir::FunctionId id : source().functions.ids()) {
     const ir::Function& function = source().functions[id];
-    if (!function.c_name.empty()) LowerEntryPoint(*this, id, function.c_name, false);
+    if (prototypes[id].valid()) {
+      LowerEntryPointWithStructs(*this, id, source().foreigns[prototypes[id]]);
+    } else if (!function.c_name.empty()) {
+      LowerEntryPoint(*this, id, function.c_name, false);
+    }
   }
   if (source().entry.valid()) LowerEntryPoint(*this, source().entry, "ingot_main", true);
   for (const ir::FunctionId id : source().functions.ids()) {

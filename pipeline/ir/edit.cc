@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "pipeline/ir/c_struct.h"
 #include "pipeline/ir/graph.h"
 #include "pipeline/ir/semantics.h"
 
@@ -61,6 +62,9 @@ struct UsedDeclarations {
     }
     for (const GlobalId id : module.globals.ids()) {
       if (module.globals[id].linkage == Linkage::kExported) open_globals.push_back(id);
+    }
+    for (const ForeignId prototype : StructPrototypes(module)) {
+      if (prototype.valid()) foreigns[prototype] = true;
     }
     const auto use = [&](const Value& value) {
       if (value.is_global() && !globals[value.global()]) open_globals.push_back(value.global());

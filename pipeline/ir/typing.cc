@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "pipeline/ir/c_struct.h"
 
 namespace ingot::ir {
 namespace {
@@ -319,7 +320,12 @@ class Rule {
         return {};
       case Op::kForeignCall: {
         const Foreign& foreign = module_.foreigns[instruction_.foreign()];
-        for (const Foreign::Param& param : foreign.params) Take(param.type);
+        if (module_.stage >= Stage::kLaidOut) {
+          TakeAll(FlatParams(types_, foreign));
+          if (foreign.result && foreign.result->by_value) return kPtr;
+        } else {
+          for (const Foreign::Param& param : foreign.params) Take(param.type);
+        }
         return foreign.result ? foreign.result->type : TypeId();
       }
       case Op::kObjNew:

@@ -7,6 +7,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "pipeline/ir/c_struct.h"
 #include "pipeline/ir/semantics.h"
 #include "pipeline/ir/typing.h"
 #include "pipeline/ir/verifier.h"
@@ -45,6 +46,7 @@ class DeclarationChecker {
     }
     if (auto error = each(kGlobal, module_.globals, &DeclarationChecker::CheckGlobal)) return error;
     if (auto error = CheckGlobalCycles()) return error;
+    if (auto error = CheckStructPrototypes()) return error;
     for (const SourceFunction& source : module_.source_functions) {
       if (Fault fault = CheckPosition(module_, source.position)) return VerifyError{{}, *fault};
     }
@@ -142,8 +144,8 @@ class DeclarationChecker {
   }
 
   Fault CheckForeignParam(const Foreign::Param& param, bool is_result) const {
-    if (Fault fault = CheckValueType(module_, param.type)) return fault;
-    if (!param.by_value) {
+    if (!param.by_value || !types_.contains(param.type)) {
+      if (Fault fault = CheckValueType(module_, param.type)) return fault;
       if (is_result && types_.kind(param.type) == TypeKind::kSequence) {
         return "a C function cannot return a sequence; return an `any` and unwrap it";
       }
@@ -278,6 +280,40 @@ class DeclarationChecker {
     return CheckInitializer(
         {.type = global.type, .args = {global.args.begin(), global.args.begin() + fields}},
         Op::kObjNew);
+  }
+
+  std::optional<VerifyError> CheckStructPrototypes() const {
+    const IdVector<FunctionId, ForeignId> prototypes = StructPrototypes(module_);
+    for (const FunctionId id : module_.functions.ids()) {
+      if (!prototypes[id].valid()) continue;
+      const Foreign& foreign = module_.foreigns[prototypes[id]];
+      std::vector<TypeId> params = FlatParams(types_, foreign), results;
+      const bool returns_struct = foreign.result && foreign.result->by_value;
+      if (params.size() + returns_struct > kMaxParams) {
+        return VerifyError{{Place::Kind::kFunction, id.index}, "its structs have too many fields"};
+      }
+      const bool laid_out = module_.stage >= Stage::kLaidOut;
+      if (!laid_out) {
+        params.clear();
+        for (const Foreign::Param& param : foreign.params) params.push_back(param.type);
+      }
+      if (laid_out && returns_struct) {
+        params.push_back(kPtr);
+      } else if (foreign.result) {
+        results = {foreign.result->type};
+      }
+      const Signature& own = module_.functions[id].signature;
+      const auto is_sequence = [&](TypeId type) {
+        return types_.kind(type) == TypeKind::kSequence;
+      };
+      if (own.params != params || own.results != results || foreign.fixed_params ||
+          std::ranges::any_of(params, is_sequence)) {
+        return VerifyError{{Place::Kind::kFunction, id.index},
+                           absl::StrCat("C calls this function as the foreign ", foreign.name,
+                                        ", which needs the same types, no sequence and no `...`")};
+      }
+    }
+    return std::nullopt;
   }
 
   std::optional<VerifyError> CheckGlobalCycles() const {

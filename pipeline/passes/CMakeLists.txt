@@ -17,6 +17,7 @@ ingot_library(ingot_passes
     insert_preheaders.cc
     layout.cc
     layout_body.cc
+    layout_structs.cc
     pass.cc
     peel_loops.cc
     predict_branches.cc

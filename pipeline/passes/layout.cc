@@ -31,17 +31,22 @@ void LowerSignature(const LayoutPlan& plan, ir::Signature& signature) {
   }
 }
 
-void LowerPrototype(const ir::TypeTable& types, const LayoutPlan& plan, ir::Foreign& foreign) {
+void LowerPrototype(const ir::TypeTable& types, const LayoutPlan& plan,
+                    ir::TypeTable& lowered_types, ir::Foreign& foreign) {
+  const auto lower = [&](const ir::Foreign::Param& param) {
+    return param.by_value ? lowered_types.Record(types[param.type].fields)
+                          : plan.Lowered(param.type);
+  };
   std::vector<ir::Foreign::Param> params;
   for (size_t index = 0; index < foreign.params.size(); ++index) {
     ir::Foreign::Param param = foreign.params[index];
     const bool is_sequence = types.kind(param.type) == ir::TypeKind::kSequence;
-    param.type = is_sequence ? ir::kPtr : plan.Lowered(param.type);
+    param.type = is_sequence ? ir::kPtr : lower(param);
     if (param.type.valid()) params.push_back(param);
     if (!param.type.valid() && foreign.fixed_params > params.size()) --*foreign.fixed_params;
   }
   foreign.params = std::move(params);
-  if (foreign.result) foreign.result->type = plan.Lowered(foreign.result->type);
+  if (foreign.result) foreign.result->type = lower(*foreign.result);
   if (foreign.result && !foreign.result->type.valid()) foreign.result.reset();
 }
 
@@ -62,7 +67,9 @@ void DeclareRuntimeFunctions(ir::Module& module, LayoutPlan& plan) {
                                 .kind = ir::Foreign::Kind::kCollects});
   };
   plan.weak_new = declare("ingot_weak_new", {{ir::kRef}});
-  plan.stack_new = declare("ingot_stack_new", {{ir::kPtr}, {ir::kRef}});
+  plan.stack_new = declare("ingot_stack_new", {{ir::kPtr}, {ir::kRef}, {ir::kPtr}});
+  // The code generator defines it wherever it is named.
+  plan.coroutine_entry = declare("ingot_coroutine_entry", {{ir::kPtr}, {ir::kRef}, {ir::kRef}});
   plan.stack_current = declare("ingot_stack_current", {});
   plan.stack_switch = declare("ingot_stack_switch", {{ir::kRef}, {ir::kRef}});
 }
@@ -177,13 +184,7 @@ void CountShapes(const LayoutPlan& plan, Changes& changes) {
 }  // namespace
 
 absl::Status Layout(ir::Module& module, ModuleContext& context) {
-  for (const ir::Foreign& foreign : module.foreigns) {
-    if (std::ranges::any_of(foreign.params, &ir::Foreign::Param::by_value) ||
-        (foreign.result && foreign.result->by_value)) {
-      return absl::UnimplementedError(
-          absl::StrCat("foreign ", foreign.name, ": structs by value are not supported"));
-    }
-  }
+  FlattenStructs(module);
   LayoutPlan plan{ChooseRepresentations(module.types)};
   CountShapes(plan, context.changes);
   ir::TypeTable lowered_types;
@@ -208,7 +209,7 @@ absl::Status Layout(ir::Module& module, ModuleContext& context) {
 
   for (ir::Function& function : module.functions) LowerSignature(plan, function.signature);
   for (const ir::ForeignId id : ir::IdRange<ir::ForeignId>(own_foreigns)) {
-    LowerPrototype(module.types, plan, module.foreigns[id]);
+    LowerPrototype(module.types, plan, lowered_types, module.foreigns[id]);
   }
   module.globals = std::move(globals);
   module.types = std::move(lowered_types);

@@ -298,7 +298,9 @@ class BodyLowering {
       case Op::kWeakAlive:
         return LowerWeak(instruction, result);
       case Op::kStackNew:
-        return CallRuntime(plan_.stack_new, Uses(instruction.args));
+        return CallRuntime(plan_.stack_new, {arg(0), arg(1),
+                                             builder_.Emit(Op::kForeignAddress, kPtr, {},
+                                                           {plan_.coroutine_entry.index})});
       case Op::kStackCurrent:
         return CallRuntime(plan_.stack_current, {});
       case Op::kStackSwitch:

@@ -47,6 +47,7 @@ void Linker::Declare(Flags& flags) {
   flags.Option("-l", "LIBRARY", libraries_, "Link this library too");
   flags.Option("-L", "DIR", library_folders_, "Look for libraries here too");
   flags.Switch("--static", static_, "Link no shared library");
+  flags.Switch("--shared", shared_, "Make a shared library, with a runtime of its own");
   flags.Option("--cc", "PROGRAM", driver_, "The C compiler driver (default cc, or TRIPLE-gcc)");
   flags.Option("--link-opt,--cc-opt", "'FLAGS'", driver_options_, "Its flags, split at spaces");
   flags.Group("Options");
@@ -92,6 +93,11 @@ absl::StatusOr<std::string> Linker::Link(const v1::CompileResponse& response,
   std::vector<std::string> arguments = {driver, "-o", executable, "-O2",
                                         "-I" + prefix + "/include"};
   if (static_) arguments.push_back("-static");
+  if (shared_) {
+    // The program that loads it may call any part of the runtime.
+    arguments.insert(arguments.end(), {"-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,--whole-archive",
+                                       runtime + "libingot_runtime.a", "-Wl,--no-whole-archive"});
+  }
   for (const v1::Artifact& artifact : response.artifacts()) {
     if (artifact.kind() != v1::ARTIFACT_KIND_OUTPUT || artifact.target() != triple) continue;
     arguments.push_back(absl::StrCat(folder.path(), "/", artifact.input(), ".o"));

@@ -34,6 +34,7 @@ class Linker {
   std::vector<std::string> native_inputs_, libraries_, library_folders_, driver_options_;
   std::string driver_;
   bool static_ = false;
+  bool shared_ = false;
 };
 
 }  // namespace ingot::client

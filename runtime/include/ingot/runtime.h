@@ -35,6 +35,23 @@ void ingot_collect(void);
 void ingot_push_root(IngotRef* slot);
 void ingot_pop_roots(size_t count);
 
+/* A root that lasts until it is freed, in any order. Read it as `*root`, and write it with
+   ingot_store(). Neither function collects. */
+IngotRef* ingot_new_root(IngotRef value);
+void ingot_free_root(IngotRef* root);
+
+/* Moves a record or a sequence to a place where it stays for the rest of its life, and gives a root
+   that holds it: `*pin` is its address. The first pin of an object costs a collection, and a major
+   one unless the object is new. Collects. */
+IngotRef* ingot_pin(IngotRef object);
+/* Lets the object die once nothing else refers to it. */
+void ingot_unpin(IngotRef* pin);
+
+/* Calls `function(data)` once, at the end of the collection that finds the object dead, and not at
+   exit. The function may free roots and pins, but must not otherwise touch the heap or call
+   compiled code. Collects. */
+void ingot_add_finalizer(IngotRef object, void (*function)(void* data), void* data);
+
 /* A sequence of uninitialized elements that hold no references. Collects. */
 IngotRef ingot_new_sequence(uint32_t tag, size_t element_bytes, size_t length);
 /* A sequence of references, each 0. Collects. */
