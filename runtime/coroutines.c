@@ -3,8 +3,10 @@
    addresses. The copying is done from the program's own stack, in the switch that left it. */
 #include <string.h>
 
+#include "ingot/stacks.h"
 #include "runtime/internal.h"
 
+/* Calls `code`, which is in Ingot's convention. The code generator makes it. */
 typedef IngotRef CoroutineEntry(void* code, IngotRef argument, IngotRef sent);
 
 /* The one element of a sequence. */

@@ -122,10 +122,10 @@ ir::IdVector<TypeId, bool> AlwaysBuiltCaptures(const ir::Module& module) {
   for (const ir::Global& global : module.globals) {
     if (global.kind == ir::Global::Kind::kBogus) built[global.type] = false;
   }
-  for (const Function& function : module.functions) {
+  for (const ir::Function& function : module.functions) {
     for (const TypeId local : function.locals) built[local] = false;
     for (const ir::Block& block : function.blocks) {
-      for (const Instruction& instruction : block.instructions) {
+      for (const ir::Instruction& instruction : block.instructions) {
         if (instruction.op == Op::kBogus) built[function.TypeOf(instruction.result)] = false;
       }
     }

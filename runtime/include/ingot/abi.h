@@ -107,11 +107,6 @@ void ingot_copy_elements(char* to, const char* from, uint64_t count, uint64_t el
 /* The slow path of allocating a sequence. Elements with references are zeroed in any case. */
 IngotRef ingot_allocate_sequence(uint64_t header, uint64_t length, int zeroed);
 IngotRef ingot_weak_new(IngotRef target);
-/* Coroutines. `entry` calls `code`, which is in Ingot's convention, on behalf of C. */
-IngotRef ingot_stack_new(void* code, IngotRef argument,
-                         IngotRef (*entry)(void* code, IngotRef argument, IngotRef sent));
-IngotRef ingot_stack_current(void);
-IngotRef ingot_stack_switch(IngotRef target, IngotRef sent);
 /* An exception left the entry function, or one that C called. */
 __attribute__((noreturn)) void ingot_uncaught_exception(void);
 
