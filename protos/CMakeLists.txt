@@ -52,3 +52,15 @@ foreach(schema IN LISTS schemas)
                   DEPS ingot_${name}_proto ingot_grpc)
   endif()
 endforeach()
+
+# The Python modules and stubs, in python/ of the build folder, for examples/scheme and the tutorial.
+find_program(GRPC_PYTHON_PLUGIN grpc_python_plugin REQUIRED)
+set(python_folder ${PROJECT_BINARY_DIR}/python)
+add_custom_command(
+  OUTPUT ${python_folder}/ingot/v1/compiler_pb2_grpc.py
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${python_folder}
+  COMMAND protobuf::protoc -I${CMAKE_CURRENT_SOURCE_DIR} --python_out=${python_folder}
+          --pyi_out=${python_folder} --grpc_out=${python_folder}
+          --plugin=protoc-gen-grpc=${GRPC_PYTHON_PLUGIN} ${schemas}
+  DEPENDS ${schemas})
+add_custom_target(ingot_python_stubs ALL DEPENDS ${python_folder}/ingot/v1/compiler_pb2_grpc.py)

@@ -1,0 +1,1 @@
+"""A front end for Scheme: reader, derived, expander, translator, and then the service."""

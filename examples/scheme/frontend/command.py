@@ -1,0 +1,107 @@
+"""The command line."""
+
+import argparse
+import concurrent.futures
+import contextlib
+import os
+import pathlib
+import subprocess
+import sys
+import tempfile
+import threading
+
+from ingot.v1 import compiler_pb2 as api
+from ingot.v1 import ir_pb2 as ir
+
+from . import reader, service, translator
+from .data import Position, Source, SourceError
+from .expander import Expander
+
+LIBRARY = pathlib.Path(__file__).resolve().parent.parent / "library"
+LEVELS = [api.OPTIMIZATION_LEVEL_O0, api.OPTIMIZATION_LEVEL_O1, api.OPTIMIZATION_LEVEL_O2]
+MOST_RECURSION = 400_000
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="schemec", description="Compiles Scheme with Ingot.")
+    parser.add_argument("input", metavar="IN.scm", type=pathlib.Path)
+    parser.add_argument("-o", "--output", metavar="EXE", type=pathlib.Path)
+    parser.add_argument("--server", metavar="ADDR", default=os.environ.get("INGOT_SERVER"),
+                        help="the ingotd to use (default: INGOT_SERVER, or one of its own)")
+    parser.add_argument("--emit-ir", metavar="OUT.ingpb", type=pathlib.Path,
+                        help="write the module that is sent to Ingot")
+    parser.add_argument("-O", dest="level", type=int, choices=range(3), default=2)
+    parser.add_argument("--target", metavar="TRIPLE", default=f"{os.uname().machine}-linux-gnu")
+    arguments = parser.parse_args()
+    if not arguments.output and not arguments.emit_ir:
+        parser.error("give -o, --emit-ir or both")
+    for path in arguments.output, arguments.emit_ir:
+        if path and path.resolve() == arguments.input.resolve():
+            parser.error(f"the output {path} is the input")
+    return arguments
+
+
+def translate(source: Source, compiler: service.Compiler) -> ir.Module:
+    program = reader.read_all(source)
+    library = [datum for path in sorted(LIBRARY.glob("*.scm"))
+               for datum in reader.read_all(reader.decode(f"<library>/{path.name}", path.read_bytes()))]
+    # The program goes in one module with the primitives, so that they can be inlined.
+    text = "\n".join(path.read_text() for path in sorted(LIBRARY.glob("*.ing")))
+    primitives = ir.Module()
+    primitives.ParseFromString(compiler.compile(
+        api.Input(name="primitives.ing", text=text),
+        api.CompileOptions(passes="", emit=api.EMIT_IR_PROTOBUF)))
+    arities = {name: len(shape.params)
+               for name, shape in translator.primitive_signatures(primitives).items()}
+    expander = Expander(library, arities)
+    main = expander.program(program, Position(source, 1, 1),
+                            translator.imported_procedures(primitives))
+    return translator.Translator(primitives).program(main, expander.builtins)
+
+
+def write_whole(path: pathlib.Path, content: bytes) -> None:
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        (draft := pathlib.Path(folder, "draft")).write_bytes(content)
+        draft.replace(path)
+
+
+def build(arguments: argparse.Namespace, programs: pathlib.Path) -> int:
+    name = os.fsencode(arguments.input).decode(errors="replace")
+    source = reader.decode(name, arguments.input.read_bytes())
+    with contextlib.ExitStack() as stack:
+        compiler = service.Compiler(
+            arguments.server or stack.enter_context(service.private_daemon(programs / "ingotd")))
+        module = translate(source, compiler).SerializeToString()
+        if arguments.emit_ir:
+            write_whole(arguments.emit_ir, module)
+        if not arguments.output:
+            return 0
+        code = compiler.compile(
+            api.Input(name=name, format=api.FORMAT_PROTOBUF, content=module),
+            api.CompileOptions(level=LEVELS[arguments.level],
+                               targets=[api.Target(triple=arguments.target)]))
+    with tempfile.TemporaryDirectory() as folder:
+        (path := pathlib.Path(folder, "program.o")).write_bytes(code)
+        return subprocess.call([programs / "ingot", "build", path, "--target", arguments.target,
+                                "-o", arguments.output.absolute()])
+
+
+def main(programs: pathlib.Path) -> int:
+    """Exits as `ingot` does: 1 if the input is rejected, 2 for wrong usage, 3 if Ingot fails."""
+    arguments = parse_arguments()
+    # The front end recurses on the nesting of the program.
+    sys.setrecursionlimit(MOST_RECURSION)
+    threading.stack_size(512 << 20)
+    try:
+        with concurrent.futures.ThreadPoolExecutor(1) as thread:
+            return thread.submit(build, arguments, programs).result()
+    except SourceError as error:
+        print(error, file=sys.stderr)
+    except RecursionError:
+        print(f"{arguments.input}: error: the program is nested too deeply", file=sys.stderr)
+    except OSError as error:
+        print(f"{error.filename}: error: {error.strerror}", file=sys.stderr)
+    except service.ServiceError as error:
+        print(f"schemec: error: {error}", file=sys.stderr)
+        return 3
+    return 1
