@@ -90,6 +90,7 @@ class BodyWriter {
   void LeaveTangle(const std::vector<BlockId>& blocks, ValueId digest, const ValueList& rest);
   void WalkList();
   void Checked();
+  void Ranges();
   void Cast();
   void Try();
   void ExitEarly();

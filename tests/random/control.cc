@@ -49,6 +49,8 @@ void BodyWriter::Statements(size_t most) {
                                                   &Writer::Loop,
                                                   &Writer::Loop,
                                                   &Writer::Tangle,
+                                                  &Writer::Ranges,
+                                                  &Writer::Ranges,
                                                   &Writer::Optional,
                                                   &Writer::WalkList,
                                                   &Writer::Cast,
@@ -336,6 +338,50 @@ void BodyWriter::Checked() {
   Exit();
   scope_ = scope;
   StartBlock(good);
+}
+
+// A chain of tests and checked operations on a few related integers, perhaps in a loop that steps
+// one of them, so that earlier outcomes nearly decide later ones. The digest tells where it ended.
+void BodyWriter::Ranges() {
+  const TypeId type = dice_.From({ir::kI8, ir::kI8, ir::kI32, kI64});
+  const auto small = [&] {
+    return builder_.Constant(type, dice_.From({-2, -1, -1, 0, 1, 1, 1, 2, 7}));
+  };
+  const BlockId head = builder_.AddBlock({type, kI64}), done = builder_.AddBlock({kI64});
+  ValueList related = {Pick(type), Make(type, 0), builder_.Param(head, 0)};
+  const ValueId near = Emit(Op::kAdd, {related[dice_.Below(2)], small()});
+  builder_.Jump(head, {dice_.OneIn(2) ? near : small(), Integer(0)});
+  builder_.SetBlock(head);
+  const ValueId turn = builder_.Param(head, 1);
+  const auto some = [&] { return dice_.OneIn(2) ? related.back() : dice_.From(related); };
+  for (size_t count = dice_.Between(2, 5); count > 0; --count) {
+    const ir::Edge out{done, {Emit(Op::kAdd, {turn, Integer(count * 100)})}};
+    if (dice_.OneIn(4)) {
+      const Op op = dice_.From(
+          {Op::kAdd, Op::kAdd, Op::kSub, Op::kAnd, Op::kLShr, Op::kURem, Op::kSRem, Op::kSDiv});
+      related.push_back(Emit(op, {some(), dice_.OneIn(4) ? some() : small()}));
+    }
+    if (dice_.OneIn(3)) {
+      const BlockId next = builder_.AddBlock({type});
+      const Op op = dice_.From({Op::kSAddChecked, Op::kSAddChecked, Op::kSSubChecked,
+                                Op::kSMulChecked, Op::kUAddChecked, Op::kUSubChecked});
+      builder_.Terminate(op, {some(), dice_.OneIn(3) ? some() : small()}, {{next}, out});
+      builder_.SetBlock(next);
+      related.push_back(builder_.Param(next, 0));
+      continue;
+    }
+    ValueList sides = {some(), dice_.OneIn(4) ? small() : dice_.From(related)};
+    if (dice_.OneIn(2)) std::swap(sides[0], sides[1]);
+    const ValueId test =
+        Emit(dice_.From({Op::kSLt, Op::kSLt, Op::kSLe, Op::kULt, Op::kULe, Op::kNe}), sides);
+    const ir::Edge next{builder_.AddBlock()};
+    dice_.OneIn(2) ? builder_.Branch(test, next, out) : builder_.Branch(test, out, next);
+    builder_.SetBlock(next.target);
+  }
+  const ValueId stepped = dice_.OneIn(2) ? related.back() : Emit(Op::kAdd, {related[2], small()});
+  builder_.Branch(Emit(Op::kSLt, {turn, Integer(dice_.From({0, 5, 5, 140}))}),
+                  {head, {stepped, Emit(Op::kAdd, {turn, Integer(1)})}}, {done, {Digest(stepped)}});
+  StartBlock(done);
 }
 
 void BodyWriter::Cast() {
