@@ -69,7 +69,8 @@ def machine_code(path):
     """The bytes of each function, by name."""
     tool("llvm-objcopy-22", "-O", "binary", "-j", ".text", path, path.with_suffix(".bin"))
     text = path.with_suffix(".bin").read_bytes()
-    rows = re.findall(r"^([^.\s]\S*) [tT] (\w+) (\w+)$", tool("llvm-nm-22", "-P", path), re.MULTILINE)
+    symbols = tool("llvm-nm-22", "-P", path)
+    rows = re.findall(r"^([^.\s]\S*) [tT] (\w+) (\w+)$", symbols, re.MULTILINE)
     return {name: text[int(start, 16):][:int(size, 16)] for name, start, size in rows}
 
 
@@ -102,10 +103,12 @@ def test_an_edit_recompiles_only_its_function(ingot, tmp_path):
 @pytest.mark.parametrize("target", MACHINES)
 def test_objects_are_position_independent(ingot, tmp_path, target):
     compile_text(ingot, tmp_path / "out.o", "\n".join(DECLARATIONS), "--target", target)
-    assert re.search(f"Machine: .*{MACHINES[target]}", tool("llvm-readelf-22", "-h", tmp_path / "out.o"))
+    header = tool("llvm-readelf-22", "-h", tmp_path / "out.o")
+    assert re.search(f"Machine: .*{MACHINES[target]}", header)
     # The linker refuses any relocation that would have to change the code of a shared library.
     runtime = ingot.path.parent.parent / "lib/ingot" / target / "libingot_runtime.a"
-    tool("ld.lld-22", "-shared", "-z", "text", tmp_path / "out.o", runtime, "-o", tmp_path / "out.so")
+    tool("ld.lld-22", "-shared", "-z", "text", tmp_path / "out.o", runtime,
+         "-o", tmp_path / "out.so")
 
 
 def test_the_cpu_chooses_instructions(ingot, tmp_path):
