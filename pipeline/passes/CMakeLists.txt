@@ -1,5 +1,6 @@
 ingot_library(ingot_passes
   SOURCES
+    arm_params.cc
     build_ssa.cc
     census.cc
     chain_branches.cc

@@ -19,6 +19,7 @@
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/graph.h"
 #include "pipeline/ir/semantics.h"
+#include "pipeline/passes/arm_params.h"
 #include "pipeline/passes/passes.h"
 #include "pipeline/passes/rewrite.h"
 #include "pipeline/passes/threader.h"
@@ -287,6 +288,7 @@ class Shrinker final : private Threader {
 
 absl::Status Shrink(ir::Function& function, FunctionContext& context) {
   context.changes.Add("dead-blocks", ir::RemoveUnreachableBlocks(function));
+  PassParamsToArms(function);
   if (Shrinker(function, context).Run()) {
     ir::RemoveUnreachableBlocks(function);
     Shrinker(function, context).Run();

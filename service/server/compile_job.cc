@@ -319,7 +319,11 @@ v1::GetInfoResponse DescribeCompiler(const NamedPipelines& pipelines) {
     message.set_name(std::string(name));
     message.set_passes(std::string(passes));
   };
-  for (const driver::Level& level : driver::AllLevels()) add_pipeline(level.name, level.passes);
+  for (const driver::Level& level : driver::AllLevels()) {
+    add_pipeline(level.name, level.after_layout.empty()
+                                 ? std::string(level.passes)
+                                 : absl::StrCat(level.passes, ",layout,", level.after_layout));
+  }
   for (const auto& [name, passes] : pipelines) add_pipeline(name, passes);
   for (const codegen::TargetInfo& target : codegen::AllTargets()) {
     v1::TargetInfo& message = *info.add_targets();
