@@ -52,6 +52,7 @@ ingot_add_subdirectories(
   service/cache
   service/server
   service/client
+  bench
   deploy)
 
 option(INGOT_BUILD_TESTS "Build the tests" OFF)

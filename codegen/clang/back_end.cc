@@ -11,6 +11,7 @@
 #include "codegen/clang/memory_files.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/LTO/LTOBackend.h"
+#include "llvm/Support/CommandLine.h"
 #include "pipeline/ir/status_macros.h"
 
 namespace ingot::codegen {
@@ -49,6 +50,22 @@ absl::Status Configure(const v1::ClangOptions& options, clang::CompilerInstance&
   if (options.thin_lto()) generation.ThinLTOIndexFile = kIndexName;
   if (!generation.SplitDwarfOutput.empty()) generation.SplitDwarfOutput = MemoryFiles::kOutputName;
   return absl::OkStatus();
+}
+
+// Gives the module that Clang's front end would have handed to its back end.
+absl::StatusOr<std::unique_ptr<llvm::Module>> ReadFrontEndModule(const v1::Input& input,
+                                                                 llvm::LLVMContext& context) {
+  // The reader's upgrade of debug information verifies the whole module, which Clang does not,
+  // and registers a kind of metadata that would show in the output of -flto.
+  llvm::cl::Option& no_upgrade =
+      *llvm::cl::getRegisteredOptions()["disable-auto-upgrade-debug-info"];
+  no_upgrade.addOccurrence(0, no_upgrade.ArgStr, "true");
+  absl::StatusOr<std::unique_ptr<llvm::Module>> module =
+      ReadBitcode({input.content(), ""}, context);
+  no_upgrade.reset();
+  // The front end gives both the same name, and sanitizers read this one.
+  if (module.ok()) (*module)->setModuleIdentifier((*module)->getSourceFileName());
+  return module;
 }
 
 // Loads a module as `clang -fthinlto-index` does.
@@ -94,9 +111,7 @@ absl::Status RunClangBackEnd(const v1::CompileRequest& request, JobReport& repor
         ReadThinLtoModule(request, llvm::Triple(compiler.getTargetOpts().Triple), context, files));
   } else {
     context.setDiscardValueNames(generation.DiscardValueNames);
-    INGOT_ASSIGN_OR_RETURN(module, ReadBitcode({request.inputs(0).content(), ""}, context));
-    // The front end gives both the same name, and sanitizers read this one.
-    module->setModuleIdentifier(module->getSourceFileName());
+    INGOT_ASSIGN_OR_RETURN(module, ReadFrontEndModule(request.inputs(0), context));
   }
   report.Leave();
 

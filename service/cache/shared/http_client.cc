@@ -19,9 +19,11 @@ class Transfer {
   Transfer(CURLM* multi, const StoreOptions& options, HttpRequest request, HttpReply& reply,
            Patience& patience)
       : multi_(multi), request_(std::move(request)), reply_(reply), patience_(patience) {
-    // A 100-continue would cost a round trip.
-    headers_ = curl_slist_append(nullptr, "Expect:");
-    for (const std::string& line : request_.headers) curl_slist_append(headers_, line.c_str());
+    // A 100-continue costs a round trip. But libcurl would sign the header that this suppresses.
+    if (request_.aws_signature.empty()) headers_ = curl_slist_append(headers_, "Expect:");
+    for (const std::string& line : request_.headers) {
+      headers_ = curl_slist_append(headers_, line.c_str());
+    }
     curl_easy_setopt(easy_, CURLOPT_HTTPHEADER, headers_);
     curl_easy_setopt(easy_, CURLOPT_URL, request_.url.c_str());
     curl_easy_setopt(easy_, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -71,7 +73,7 @@ class Transfer {
 
   CURLM* const multi_;
   CURL* const easy_ = curl_easy_init();
-  curl_slist* headers_;
+  curl_slist* headers_ = nullptr;
   const HttpRequest request_;
   HttpReply& reply_;
   Patience& patience_;

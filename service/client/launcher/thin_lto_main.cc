@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "absl/synchronization/mutex.h"
 #include "codegen/clang/driver.h"
 #include "codegen/clang/refusal.h"
@@ -59,6 +60,16 @@ absl::StatusOr<std::vector<Job>> ReadJobs(const std::string& path) {
   return jobs;
 }
 
+// Only Clang knows which of the back end's warnings such an argument hides, or makes an error.
+bool ControlsWarnings(const std::string& argument) {
+  // LLD always passes the last.
+  return (argument == "-w" || argument.starts_with("-W")) &&
+         argument != "-Wno-unused-command-line-argument";
+}
+
+// Each module's name on the server, and its path here.
+using Paths = std::vector<std::pair<std::string, std::string>>;
+
 // Thread-safe.
 class Distributor {
  public:
@@ -84,7 +95,7 @@ class Distributor {
   }
 
  private:
-  absl::StatusOr<v1::CompileRequest> MakeRequest(const Job& job) {
+  absl::StatusOr<v1::CompileRequest> MakeRequest(const Job& job, Paths& paths) {
     INGOT_ASSIGN_OR_RETURN(const std::string program, FindClang(job.command.front()));
     absl::ReleasableMutexLock lock(&mutex_);
     INGOT_ASSIGN_OR_RETURN(const codegen::ClangJob plan, codegen::PlanJob(program, job.command));
@@ -98,6 +109,8 @@ class Distributor {
     if (!index.new_names.contains(job.inputs[0])) {
       return Refuse("unsupported-flag", "the index does not list its own module");
     }
+
+    for (const auto& [path, name] : index.new_names) paths.emplace_back(name, path);
 
     v1::CompileRequest request = ClangRequest(codegen::ClangVersion(), plan.sorted.back_end);
     request.mutable_options()->mutable_clang()->set_thin_lto(true);
@@ -121,15 +134,20 @@ class Distributor {
 
   absl::StatusOr<v1::CompileResponse> RunRemotely(const Job& job) {
     INGOT_RETURN_IF_ERROR(service_.status());
-    INGOT_ASSIGN_OR_RETURN(v1::CompileRequest request, MakeRequest(job));
+    Paths paths;
+    INGOT_ASSIGN_OR_RETURN(v1::CompileRequest request, MakeRequest(job, paths));
     INGOT_ASSIGN_OR_RETURN(v1::CompileResponse response, (*service_)->Compile(std::move(request)));
-    if (!response.diagnostics().empty()) {
+    if (!response.diagnostics().empty() && std::ranges::any_of(job.command, ControlsWarnings)) {
       return Refuse("back-end-diagnostic", response.diagnostics(0).message());
     }
     if (response.artifacts_size() != 1) return absl::InternalError("the reply has no object");
     const absl::Status written =
         WriteFileAtomically(job.outputs[0], response.artifacts(0).content());
     if (!written.ok()) return Refuse("cannot-write", written.message());
+    for (const v1::Diagnostic& warning : response.diagnostics()) {
+      absl::FPrintF(stderr, "%s: warning: %s\n", job.inputs[0],
+                    absl::StrReplaceAll(warning.message(), paths));
+    }
     return response;
   }
 

@@ -1,0 +1,50 @@
+"""What the launcher's tests share."""
+
+import json
+import pathlib
+import subprocess
+
+CC, CXX = "clang-22", "clang++-22"
+SUBJECT = pathlib.Path(__file__).with_name("subject.cpp")
+
+
+def write(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return folder
+
+
+def outcome(report):
+    """"source" or "bitcode" for the key that hit, "miss", or the reason for a local compile."""
+    if report["local_fallback"]:
+        return report["local_fallback"]
+    return "source" if report["source_hit"] else "bitcode" if report["cache"] == "hit" else "miss"
+
+
+def take_outputs(folder):
+    """Removes and returns what a compiler wrote. A dependency file's line breaks do not count."""
+    outputs = {}
+    for path in folder.rglob("*"):
+        if path.suffix in (".o", ".dwo", ".d", ".gcno"):
+            content = path.read_bytes()
+            outputs[path] = content.replace(b"\\\n", b"").split() if path.suffix == ".d" else content
+            path.unlink()
+    return outputs
+
+
+def compare(ingot, server, folder, *command, env=None):
+    """Runs a command with and without the launcher, checks that they agree in files, messages and
+    exit status, and returns the launcher's outcome."""
+    command = [str(word) for word in command]
+    alone = subprocess.run(command, cwd=folder, capture_output=True, text=True,
+                           env={**ingot.environment, **(env or {})})
+    expected = take_outputs(folder)
+    assert alone.returncode != 0 or expected
+    launched = ingot("cc", "--json", "--server", server, *command, cwd=folder, env=env,
+                     status=alone.returncode)
+    assert launched.stderr == alone.stderr
+    actual = take_outputs(folder)
+    assert actual.keys() == expected.keys()
+    assert [path.name for path in expected if actual[path] != expected[path]] == []
+    return outcome(json.loads(launched.stdout))

@@ -1,0 +1,279 @@
+"""How `ingot cc` behaves: its two keys, its fallbacks, and its reports."""
+
+import json
+import os
+import pty
+import signal
+import socket
+import subprocess
+
+import grpc
+import pytest
+from launching import CC, CXX, compare, outcome, write
+
+
+@pytest.fixture
+def server(start_daemon):
+    return start_daemon().address
+
+
+@pytest.fixture
+def cc(ingot, server, tmp_path):
+    return lambda *words, folder=tmp_path, **options: compare(ingot, server, folder, *words,
+                                                              **options)
+
+
+def test_source_key_then_bitcode_key(cc, tmp_path):
+    write(tmp_path, {"a.c": '#include "a.h"\nint f(void) { return N; }', "a.h": "#define N 1\n"})
+    command = (CC, "-O2", "-c", "a.c", "-MD")
+    assert [cc(*command), cc(*command)] == ["miss", "source"]
+    write(tmp_path, {"a.h": "#define N 1\nint unused(void);\n"})
+    assert [cc(*command), cc(*command)] == ["bitcode", "source"]
+    write(tmp_path, {"a.h": "#define N 2\n"})
+    assert cc(*command) == "miss"
+    write(tmp_path, {"a.h": "#define N 1\n"})
+    assert cc(*command) == "source"
+
+
+@pytest.mark.parametrize("flags", [
+    "-Wall", "-Wall -fcolor-diagnostics", "-Wall -lm", "-MMD -MP -MF deps/x.d -MT target",
+    "-Wp,-MD,deps/y.d", "-MD -o deps/other.o", "-include stddef.h -D X=1 -x c++", "@flags.rsp"])
+def test_messages_and_files_are_replayed(cc, tmp_path, flags):
+    write(tmp_path, {
+        "a.c": '#include "with space.h"\nint f(void) { int unused; return N; }',
+        "with space.h": "#ifndef N\n#define N 1\n#endif\n", "deps/keep": "",
+        "flags.rsp": "\ufeff-Wall '-DN=(3 + 4)'\r\n@more.rsp", "more.rsp": '-MD -o "a b".o -DM=\\"'})
+    assert [cc(CC, "-c", "a.c", *flags.split()) for _ in "12"] == ["miss", "source"]
+
+
+def test_a_response_file_is_keyed_by_its_content(cc, tmp_path):
+    for value in "12":
+        write(tmp_path, {"a.c": "int n = N;", "flags": f"-c a.c -DN={value}"})
+        assert cc(CC, "@flags") == "miss"
+
+
+def test_warnings_on_a_terminal(ingot, server, tmp_path):
+    write(tmp_path, {"a.c": "int f(void) { int unused; return 0; }"})
+
+    def shown(*prefix):
+        ours, theirs = pty.openpty()
+        subprocess.run([*prefix, CC, "-Wall", "-c", "a.c"], cwd=tmp_path, stderr=theirs, check=True,
+                       env={**ingot.environment, "TERM": "xterm", "NO_COLOR": ""})
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as screen:
+            return screen.read(10000)
+
+    compare(ingot, server, tmp_path, CC, "-Wall", "-c", "a.c")
+    assert b"\x1b[" in shown()
+    assert [shown(ingot.path, "cc", "--server", server) for _ in "12"] == [shown()] * 2
+
+
+@pytest.mark.parametrize("shadow", ["first/n.h", "missing/n.h", "n.h"])
+def test_a_new_header_shadows_an_old_one(cc, tmp_path, shadow):
+    write(tmp_path, {"a.c": '#include "n.h"\nint n = N;', "last/n.h": "#define N 1", "first/x": ""})
+    command = (CC, "-Ifirst", "-Imissing", "-Ilast", "-c", "a.c")
+    assert [cc(*command), cc(*command)] == ["miss", "source"]
+    write(tmp_path, {shadow: "#define N 2"})
+    assert cc(*command) == "miss"
+
+
+def test_has_include_and_the_environment(cc, tmp_path):
+    write(tmp_path, {"x/x.h": "", "a.c": "".join(
+        f"#if __has_include(<{name}.h>)\nint {name};\n#endif\n" for name in "xy")})
+    assert cc(CC, "-c", "a.c") == "miss"
+    assert cc(CC, "-c", "a.c", env={"CPATH": "x"}) == "miss"
+    write(tmp_path, {"x/y.h": ""})
+    assert cc(CC, "-c", "a.c", env={"CPATH": "x"}) == "miss"
+
+
+def test_two_names_of_one_header(cc, tmp_path):
+    header = "#pragma once\n+ 1\n"
+    write(tmp_path, {"a.c": 'int n = 0\n#include "a.h"\n#include "b.h"\n;', "a.h": header,
+                     "b.h": header})
+    assert cc(CC, "-c", "a.c") == "miss"
+    (tmp_path / "b.h").unlink()
+    (tmp_path / "b.h").symlink_to("a.h")
+    assert cc(CC, "-c", "a.c") == "miss"
+
+
+@pytest.mark.parametrize("macro", ["__TIME__", "__DATE__", "__TIME ## STAMP__"])
+def test_the_time_is_never_a_source_hit(cc, tmp_path, macro):
+    write(tmp_path, {"a.c": f"#define NOW {macro}\nint size = sizeof NOW;"})
+    assert [cc(CC, "-c", "a.c") for _ in "12"] == ["miss", "bitcode"]
+
+
+def test_a_source_that_changes_during_the_compile(ingot, start_daemon, tmp_path):
+    daemon = start_daemon()
+    write(tmp_path, {"a.c": "int n = 1;", "warm.c": ""})
+    compare(ingot, daemon.address, tmp_path, CC, "-c", "warm.c")
+    # The front end has read the old text by the time that the job reaches the stopped workers.
+    for worker in daemon.workers():
+        os.kill(worker, signal.SIGSTOP)
+    running = subprocess.Popen([ingot.path, "cc", "--server", daemon.address, CC, "-c", "a.c"],
+                               cwd=tmp_path, env=ingot.environment)
+    daemon.wait_for_metric("ingot_workers", lambda busy: busy == 1, state="busy")
+    write(tmp_path, {"a.c": "int n = 2;"})
+    for worker in daemon.workers():
+        os.kill(worker, signal.SIGCONT)
+    assert running.wait(60) == 0
+    assert compare(ingot, daemon.address, tmp_path, CC, "-c", "a.c") == "miss"
+
+
+def in_checkouts(cc, tmp_path, files, flags, second=None):
+    """Compiles the same files at two paths as CMake would, and returns the second outcome."""
+    for name, changes in (("short", {}), ("rather/longer", second or {})):
+        root = write(tmp_path / name, {"include/n.h": "#define N 1\n", "build/keep": "", **files,
+                                       **changes})
+        result = cc(CXX, *flags.format(root=root, above=tmp_path).split(), f"-I{root}/include",
+                    "-MD", "-MP", "-c", root / "src/a.cc", "-o", "a.o", folder=root / "build")
+    return result
+
+
+@pytest.mark.parametrize("source, flags, expected", [
+    ("int n = N;", "-O2", "source"),
+    ("int n = N;", "-O2 -g -ffile-prefix-map={root}=.", "source"),
+    ("auto name = __FILE__;", "-ffile-prefix-map={root}=.", "source"),
+    ("static int unused;", "-Wall", "bitcode"),
+    ("int n = N;", "-O2 -g", "miss"),
+    ("int n = N;", "-g -ffile-prefix-map={above}=.", "miss"),
+    ("int n = N;", "-g -fdebug-compilation-dir={above}", "miss"),
+    ("int n = N;", "-fsanitize=address", "miss"),
+    ("auto name = __FILE__;", "", "miss"),
+    ("int n = sizeof __FILE__;", "", "miss"),
+    ("int n = sizeof __BASE_FILE__;", "", "miss"),
+    ("int n = __builtin_strlen(__builtin_FILE());", "", "miss"),
+    ("constexpr int f(auto) { return sizeof __PRETTY_FUNCTION__; } int n = f([] {});",
+     "-std=c++20", "miss"),
+    ("int n = sizeof DATA;", '-DDATA="{root}/data"', "miss"),
+])
+def test_checkouts_share_what_is_equal(cc, tmp_path, source, flags, expected):
+    assert in_checkouts(cc, tmp_path, {"src/a.cc": f"#include <n.h>\n{source}"}, flags) == expected
+
+
+def test_checkouts_that_differ_in_a_header(cc, tmp_path):
+    assert in_checkouts(cc, tmp_path, {"src/a.cc": "#include <n.h>\nint n = N;"}, "-O2",
+                        {"include/n.h": "#define N 2\n"}) == "miss"
+
+
+def test_a_full_path_in_the_source_stays_put(cc, tmp_path):
+    files = {"src/a.cc": f'#include "{tmp_path}/short/include/n.h"\nint n = N;'}
+    assert in_checkouts(cc, tmp_path, files, "") == "bitcode"
+
+
+@pytest.mark.parametrize("reason, command", [
+    ("not-clang", "gcc -c a.c"),
+    ("clang-version", "./clang-99 -c a.c"),
+    ("compile-error", f"{CC} -c broken.c"),
+    ("compile-error", f"{CC} -c absent.c"),
+    ("compile-error", f"{CC} -c a.c -fno-such-flag"),
+    ("compile-error", f"{CC} -c a.c -Wall -Werror"),
+    ("not-a-compile", f"{CC} -c a.c b.c"),
+    ("not-a-compile", f"{CC} -c b.s"),
+    ("not-a-compile", f"{CC} -shared -nostdlib a.c -o linked.o"),
+    ("unsupported-flag", f"{CC} -c a.c -MJ commands.d"),
+    ("back-end-diagnostic", f"{CC} -c embeds.c"),
+])
+def test_fallbacks(cc, tmp_path, reason, command):
+    write(tmp_path, {"a.c": "static int unused;", "b.c": "", "b.s": "nop\n", "broken.c": "int n =",
+                     "embeds.c": f'asm(".incbin \\"{tmp_path}/a.c\\"");',
+                     "clang-99": f'#!/bin/sh\nexec {CC} "$@"\n'})
+    (tmp_path / "clang-99").chmod(0o755)
+    assert cc(*command.split()) == reason
+
+
+def test_standard_streams_and_failed_writes(ingot, server, tmp_path):
+    write(tmp_path, {"a.c": "int n;"})
+    launch = ("cc", "--server", server, CC)
+    piped = ingot(*launch, "-xc", "-c", "-", "-o", "-", input=b"int piped;", text=False)
+    assert piped.stdout.startswith(b"\x7fELF") and b"piped" in piped.stdout
+    ingot(*launch, "-xc", "-c", "-", "-o", tmp_path / "a.o", input="int piped;")
+    assert b"piped" in (tmp_path / "a.o").read_bytes()
+    failed = ingot(*launch, "-c", "a.c", "-o", "absent/a.o", cwd=tmp_path, status=1)
+    assert "unable to open output file 'absent/a.o'" in failed.stderr
+    assert "cannot run no-such-compiler" in ingot("cc", "no-such-compiler", status=127).stderr
+    ingot("cc", status=2)
+    ingot("cc", "--no-such-flag", CC, status=2)
+
+
+def test_a_server_that_is_down_or_silent(ingot, tmp_path):
+    write(tmp_path, {"a.c": "int n;"})
+    with socket.socket() as listener:
+        listener.bind(("127.0.0.1", 0))
+        address = "127.0.0.1:%d" % listener.getsockname()[1]
+        assert compare(ingot, address, tmp_path, CC, "-c", "a.c") == "server-unreachable"
+        listener.listen(16)
+        assert compare(ingot, address, tmp_path, CC, "-c", "a.c") == "server-unreachable"
+        # After one slow failure, the next files do not wait.
+        again = ingot("cc", "--explain", "--server", address, CC, "-c", "a.c", cwd=tmp_path)
+        assert "did not answer a moment ago" in again.stderr
+
+
+def test_without_a_server(ingot, tmp_path):
+    write(tmp_path, {"a.c": "int alone;"})
+    assert [compare(ingot, "", tmp_path, CC, "-c", "a.c") for _ in "12"] == ["miss", "source"]
+
+
+def test_source_records_stay_within_a_tenant(ingot, start_daemon, tmp_path):
+    tokens = {name: name * 8 for name in ("reader", "writer", "other")}
+    write(tmp_path, {"a.c": "int n;", "tokens": f"""
+        {tokens["reader"]} tenant=one source-keys=read
+        {tokens["writer"]} tenant=one
+        {tokens["other"]} tenant=two"""})
+    address = start_daemon("--token-file", tmp_path / "tokens").address
+    assert [compare(ingot, address, tmp_path, CC, "-c", "a.c", env={"INGOT_TOKEN": tokens.get(who, who)})
+            for who in ("reader", "reader", "writer", "reader", "other", "stranger")] == [
+        "miss", "bitcode", "bitcode", "source", "miss", "server-denied"]
+
+
+@pytest.mark.parametrize("argument", [
+    "-fpass-plugin=plugin.so", "-load", "-mllvm", "-fprofile-instrument-use-path=profile",
+    "-fsanitize-coverage-allowlist=list", "-fthinlto-index=index", "-Iheaders", "@flags"])
+def test_the_server_refuses_arguments_off_its_list(ingot, daemon, rpc, tmp_path, argument):
+    write(tmp_path, {"a.c": "int n;"})
+    explained = ingot("cc", "--explain", "--server", daemon.address, CC, "-c", "a.c", cwd=tmp_path)
+    version = explained.stderr.split("key clang: ")[1].splitlines()[0]
+    subprocess.run([CC, "-c", "-emit-llvm", "a.c"], cwd=tmp_path, check=True)
+    request = rpc.messages.CompileRequest(
+        inputs=[{"name": "a.bc", "content": (tmp_path / "a.bc").read_bytes()}],
+        options={"clang": {"version": version, "arguments": [b"-emit-obj"]}})
+    with grpc.insecure_channel(daemon.address) as channel:
+        call = rpc.stubs.CompilerStub(channel).Compile
+        assert call(request).artifacts[0].content.startswith(b"\x7fELF")
+        request.options.clang.arguments.append(argument.encode())
+        with pytest.raises(grpc.RpcError, match=f"does not take the argument {argument}"):
+            call(request)
+        request.options.clang.version = "clang version 1.0"
+        with pytest.raises(grpc.RpcError, match="not clang version 1.0"):
+            call(request)
+
+
+def test_explain_shows_what_differs(ingot, server, repository, tmp_path):
+    def explain(name, value):
+        root = write(tmp_path / name, {"a.c": '#include "n.h"\nint n = N;', "n.h": f"#define N {value}"})
+        return ingot("cc", "--explain", "--server", server, CC, "-c", root / "a.c",
+                     cwd=root).stderr.splitlines()
+
+    first = explain("first", 1)
+    assert explain("second", 1) == first
+    assert [line.rsplit(" ", 1)[0] for line in explain("third", 2) if line not in first] == [
+        "source path: <root>/n.h", "key input: FORMAT_LLVM_BITCODE", "key:"]
+
+    low, high = (ingot("compile", repository / "examples/fib.ing", "-o", tmp_path / "fib.o", level,
+                       "--explain", "--server", server).stderr.splitlines() for level in ("-O0", "-O1"))
+    assert {line.split(":")[0] for line in low if line not in high} == {
+        "key options", "key resolved", "key"}
+
+
+def test_stats(ingot, server, tmp_path):
+    write(tmp_path, {"a.c": "int n;"})
+    where = ("--server", server, "--cache-dir", tmp_path / "cache")
+    outcomes = [outcome(json.loads(ingot("cc", "--json", *where, compiler, "-c", "a.c",
+                                         cwd=tmp_path).stdout)) for compiler in (CC, CC, CC, "gcc")]
+    assert outcomes == ["miss", "source", "source", "not-clang"]
+    assert ["not-clang", "1"] in map(str.split, ingot("stats", *where).stdout.splitlines())
+    stats = ingot.json("stats", "--zero", *where)
+    for counts in (stats, stats["servers"][server]):
+        assert (counts["hits_by_tier"], counts["misses"]) == ({"memory": 2}, 1)
+    assert stats["servers"][server]["seconds_saved"] > 0
+    assert (stats["source_hits"], stats["local_fallbacks_by_reason"]) == (2, {"not-clang": 1})
+    assert ingot.json("stats", *where)["hits"] == 0
