@@ -65,5 +65,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # `ingot build` links with these.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "gcc, libc6-dev, libgmp-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "mlton, clang-22, graphviz, qemu-user, libgrpc++-dev, libprotobuf-dev, libzstd-dev")
+    "mlton, clang-22, graphviz, qemu-user, libgrpc++-dev, libprotobuf-dev, libssl-dev, libzstd-dev")
 include(CPack)

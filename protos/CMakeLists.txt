@@ -16,7 +16,14 @@ endforeach()
 add_library(ingot_protobuf INTERFACE)
 target_link_libraries(ingot_protobuf INTERFACE -l:libprotobuf.a -l:libz.a Threads::Threads)
 
-pkg_check_modules(GRPC REQUIRED grpc++)
+# pkg-config takes seconds over gRPC's dependencies, and pkg_check_modules would run it many times.
+if(NOT GRPC_STATIC_LIBRARIES)
+  execute_process(COMMAND ${PKG_CONFIG_EXECUTABLE} --static --libs-only-l grpc++
+                  OUTPUT_VARIABLE flags COMMAND_ERROR_IS_FATAL ANY)
+  separate_arguments(flags UNIX_COMMAND ${flags})
+  list(TRANSFORM flags REPLACE "^-l" "")
+  set(GRPC_STATIC_LIBRARIES ${flags} CACHE INTERNAL "")
+endif()
 list(FILTER GRPC_STATIC_LIBRARIES EXCLUDE REGEX "^(ssl|crypto|dl|rt|atomic|m|pthread)$")
 list(REMOVE_DUPLICATES GRPC_STATIC_LIBRARIES)
 list(TRANSFORM GRPC_STATIC_LIBRARIES REPLACE "(.+)" "-l:lib\\1.a")
