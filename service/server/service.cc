@@ -27,7 +27,7 @@ constexpr size_t kMaxNameBytes = 4096;
 constexpr size_t kMaxOptionsBytes = 1 << 20;
 constexpr absl::Duration kProgressInterval = absl::Milliseconds(100);
 
-// What a compile takes in this process, from the peaks of MLton's largest benchmarks.
+// What a compile takes in this process. Protobuf, the densest format, grows about 25 times.
 uint64_t EstimateMemory(uint64_t input_bytes) { return (uint64_t{16} << 20) + 32 * input_bytes; }
 
 std::string SerializeDeterministically(const google::protobuf::Message& message) {

@@ -71,8 +71,9 @@ def test_the_optional_parts_fit_together(helm):
     assert objects["HorizontalPodAutoscaler", "ingot"]["spec"]["scaleTargetRef"]["name"] == "ingot"
     monitor, headless = objects["ServiceMonitor", "ingot"], objects["Service", "ingot-headless"]
     assert monitor["metadata"]["labels"]["release"] == "monitoring"
-    assert monitor["spec"]["selector"]["matchLabels"].items() <= headless["metadata"]["labels"].items()
-    assert headless["metadata"]["labels"][monitor["spec"]["jobLabel"]] == "ingot"
+    labels = headless["metadata"]["labels"]
+    assert monitor["spec"]["selector"]["matchLabels"].items() <= labels.items()
+    assert labels[monitor["spec"]["jobLabel"]] == "ingot"
     assert monitor["spec"]["endpoints"][0]["port"] in [p["name"] for p in headless["spec"]["ports"]]
     assert objects["PrometheusRule", "ingot"]["spec"]["groups"][0]["rules"]
     assert json.loads(objects["ConfigMap", "ingot-dashboard"]["data"]["ingot.json"])["panels"]

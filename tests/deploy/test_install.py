@@ -41,7 +41,8 @@ def test_the_moved_tree_runs_an_example(prefix):
     output = run(prefix / "bin/ingot", "run", examples / "fib.ing", "--no-cache", "--server", "")
     assert output == (examples / "fib.expected").read_text()
     run(prefix / "bin/ingotd", "--check-config", "--config", examples / "ingotd.textproto")
-    run("protoc", "-I.", "-o/dev/null", "ingot/v1/compiler.proto", cwd=prefix / "share/ingot/protos")
+    run("protoc", "-I.", "-o", prefix / "descriptors", "ingot/v1/compiler.proto",
+        cwd=prefix / "share/ingot/protos")
 
 
 def test_a_cmake_project_can_use_the_client(prefix, daemon, tmp_path):

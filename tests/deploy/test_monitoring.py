@@ -40,7 +40,8 @@ def test_prometheus_has_what_the_queries_name(tool, rpc, start_daemon, repositor
                     "-keyout", key], check=True, capture_output=True)
     daemon = start_daemon("--tls-cert", pem, "--tls-key", key, "--token-file",
                           write(tmp_path / "tokens", "secret"))
-    client = Client(rpc, daemon, "secret", credentials=grpc.ssl_channel_credentials(pem.read_bytes()))
+    trust = grpc.ssl_channel_credentials(pem.read_bytes())
+    client = Client(rpc, daemon, "secret", credentials=trust)
 
     config = yaml.safe_load((repository / "deploy/compose/prometheus.yaml").read_text())
     config["global"] = {"scrape_interval": "500ms"}

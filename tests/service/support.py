@@ -20,7 +20,8 @@ def program(number=42, functions=1):
         text += (f"export func @f{index}(%x: i64) -> i64 {{\n"
                  f"  %a = mul %x, {number * 100003 + index + 3}\n"
                  f"  %b = xor %a, %x\n  return %b\n}}\n")
-    return text + f"entry @main\nfunc @main() {{\n  ccall @ingot_print_i64({number})\n  return\n}}\n"
+    return (f"{text}entry @main\n"
+            f"func @main() {{\n  ccall @ingot_print_i64({number})\n  return\n}}\n")
 
 
 def large_program(size):

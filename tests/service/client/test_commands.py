@@ -92,7 +92,8 @@ def test_native_is_resolved_by_the_client(ingot, daemon, source):
 
 
 def test_time_passes_says_when_the_times_are_old(ingot, source, tmp_path):
-    arguments = ["compile", source, "-o", tmp_path / "a.o", "--time-passes", "--cache-dir", tmp_path]
+    arguments = ["compile", source, "-o", tmp_path / "a.o", "--time-passes",
+                 "--cache-dir", tmp_path]
     first, second = ingot(*arguments).stderr, ingot(*arguments).stderr
     assert "shrink" in first and "hit" not in first
     assert second.startswith("Cache hit") and second.endswith(first)

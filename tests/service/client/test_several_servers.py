@@ -57,6 +57,7 @@ def test_a_busy_server_is_asked_again(ingot, rpc, start_daemon, tmp_path):
     with frozen_workers(daemon):
         running = Client(rpc, daemon).start(program(1))
         daemon.wait_for_metric("ingot_compiles_running", bool)
-        client = ingot.start("run", write(tmp_path / "a.ing", program(2)), "--server", daemon.address)
+        client = ingot.start("run", write(tmp_path / "a.ing", program(2)),
+                             "--server", daemon.address)
         daemon.wait_for_metric("ingot_requests_total", lambda n: n >= 2, code="RESOURCE_EXHAUSTED")
     assert running.result().artifacts and client.communicate() == ("2", "")

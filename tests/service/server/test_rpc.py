@@ -26,7 +26,8 @@ def test_grpcurl_compiles_by_reflection_alone(tool, daemon, repository):
 
     assert {"ingot.v1.Compiler", "grpc.health.v1.Health"} <= set(
         grpcurl(daemon.address, "list").split())
-    request = {"inputs": [{"name": "fib.ing", "text": (repository / "examples/fib.ing").read_text()}]}
+    text = (repository / "examples/fib.ing").read_text()
+    request = {"inputs": [{"name": "fib.ing", "text": text}]}
     reply = grpcurl("-d", json.dumps(request), daemon.address, "ingot.v1.Compiler/Compile")
     assert json.loads(reply)["artifacts"][0]["content"].startswith("f0VMR")  # \x7fELF in base64.
     assert "SERVING" in grpcurl("-d", '{"service": "ingot.v1.Compiler"}', daemon.address,
@@ -184,7 +185,8 @@ def test_a_size_past_the_limit_is_refused_before_the_upload(client):
 
 
 def test_two_daemons_cannot_share_a_port(bin_dir, daemon, tmp_path):
-    for listen, metrics in ((daemon.address, "127.0.0.1:0"), ("127.0.0.1:0", daemon.metrics_address)):
+    free = "127.0.0.1:0"
+    for listen, metrics in ((daemon.address, free), (free, daemon.metrics_address)):
         second = subprocess.run(
             [bin_dir / "ingotd", "--listen", listen, "--metrics-listen", metrics, "--cache-dir",
              tmp_path], capture_output=True, text=True, timeout=60)

@@ -35,7 +35,8 @@ def test_an_abandoned_compile_stops_and_caches_nothing(ingot, rpc, start_daemon,
     client = Client(rpc, daemon)
     with frozen_workers(daemon) as workers:
         if how == "hang-up":
-            call = ingot.start("run", write(tmp_path / "a.ing", program(1)), "--server", daemon.address)
+            call = ingot.start("run", write(tmp_path / "a.ing", program(1)),
+                               "--server", daemon.address)
         else:
             call = client.start(program(1), timeout=1.5 if how == "deadline" else 120)
         daemon.wait_for_metric("ingot_workers", bool, state="busy")

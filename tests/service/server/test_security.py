@@ -199,7 +199,8 @@ def test_rotation_one_file_at_a_time_breaks_no_handshake(rpc, start_daemon, pki,
 
     def served_name():
         host, port = daemon.address.split(":")
-        with context.wrap_socket(socket.create_connection((host, port)), server_hostname=host) as tls:
+        plain = socket.create_connection((host, port))
+        with context.wrap_socket(plain, server_hostname=host) as tls:
             return tls.getpeercert()["subject"][0][0][1]
 
     shutil.copy(pki / f"renewed.{order[0]}", tmp_path / f"server.{order[0]}")
