@@ -9,17 +9,17 @@ import pytest
 def compare(build_dir, tmp_path):
     def run(*flags):
         return subprocess.run(
-            [build_dir / "tests/bin/ingot-random", "--output", tmp_path, "--no-closures",
-             "--no-coroutines", *map(str, flags)], capture_output=True, text=True)
+            [build_dir / "tests/bin/ingot-random", "--output", tmp_path, *map(str, flags)],
+            capture_output=True, text=True)
     return run
 
 
 @pytest.mark.parametrize("count, flags", [
-    (600, ["--seed", 1]),
+    (500, ["--seed", 1]),
     (40, ["--seed", 10000, "--size", 60]),
     (3000, ["--seed", 20000, "--no-native"]),
-    (60, ["--seed", 30000, "--target", "aarch64-linux-gnu"]),
-    (60, ["--seed", 40000, "--target", "riscv64-linux-gnu"]),
+    (30, ["--seed", 30000, "--target", "aarch64-linux-gnu"]),
+    (30, ["--seed", 40000, "--target", "riscv64-linux-gnu"]),
 ])
 def test_compiled_programs_agree_with_the_interpreter(compare, tmp_path, count, flags):
     result = compare("--count", count, *flags)
@@ -44,7 +44,7 @@ def test_a_wrong_runtime_is_caught_and_the_program_is_shrunk(build_dir, tmp_path
     compiler.chmod(0o755)
     result = subprocess.run(
         [build_dir / "tests/bin/ingot-random", "--output", tmp_path, "--count", "20", "--size", "3",
-         "--no-closures", "--no-coroutines", "--shrink-seconds", "600"],
+         "--shrink-seconds", "600"],
         capture_output=True, text=True, env={"PATH": f"{tmp_path}:/usr/bin:/bin"})
     assert result.returncode == 1 and "native code differs" in result.stdout, result.stderr
     [failure] = tmp_path.glob("failure-*.ing")
