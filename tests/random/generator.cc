@@ -59,7 +59,12 @@ class Generator {
     AddData();
     if (!dice_.OneIn(5)) program_.exception.push_back(ir::kI64);
     if (dice_.OneIn(3)) program_.exception.push_back(program_.SomeType());
-    for (size_t count = dice_.Between(0, 1 + options.size / 8); count > 0; --count) {
+    if (options.always_both) {
+      AddCallableType(TypeKind::kClosure);
+      AddCoroutine();
+    }
+    for (size_t count = dice_.Between(0, !options.always_both + options.size / 8); count > 0;
+         --count) {
       if (options.closures && dice_.OneIn(3)) {
         AddCallableType(TypeKind::kClosure);
       } else if (options.coroutines && dice_.OneIn(5)) {

@@ -12,6 +12,8 @@ struct GeneratorOptions {
   uint32_t size = 12;
   bool closures = true;
   bool coroutines = true;
+  // Every program has a closure and a coroutine, where otherwise only some do.
+  bool always_both = false;
 };
 
 // The same arguments give the same module. Thread-safe.

@@ -43,7 +43,8 @@ struct Settings {
   std::optional<std::string> passes;
   std::string target = std::string(codegen::HostTriple());
   std::string output = ".";
-  bool no_closures = false, no_coroutines = false, no_native = false, print = false;
+  bool no_closures = false, no_coroutines = false, always_both = false, no_native = false,
+       print = false;
 };
 
 void AppendPasses(absl::string_view list, std::vector<std::string>& passes) {
@@ -102,7 +103,8 @@ std::vector<std::string> SomePipeline(Dice& dice) {
 }
 
 Case MakeCase(const Settings& settings, uint64_t seed) {
-  Case made{Generate(seed, {settings.size, !settings.no_closures, !settings.no_coroutines})};
+  Case made{Generate(
+      seed, {settings.size, !settings.no_closures, !settings.no_coroutines, settings.always_both})};
   Dice dice(~seed);
   made.llvm_level = dice.From({0, 0, 0, 0, 1, 2});
   made.checks_round_trips = dice.OneIn(8);
@@ -177,6 +179,8 @@ int Main(std::vector<std::string> arguments) {
   flags.Option("--output", "FOLDER", settings.output, "Where the shrunk failures go");
   flags.Switch("--no-closures", settings.no_closures, "Generate no closures");
   flags.Switch("--no-coroutines", settings.no_coroutines, "Generate no coroutines");
+  flags.Switch("--always-both", settings.always_both,
+               "Give every program a closure and a coroutine");
   flags.Switch("--no-native", settings.no_native, "Judge the passes by the interpreter alone");
   flags.Switch("--print", settings.print, "Only print the first program and its pipeline");
   const auto help = flags.Parse(std::move(arguments));
