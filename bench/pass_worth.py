@@ -24,9 +24,9 @@ def default_variants(ingot: pathlib.Path) -> dict[str, str]:
     steps = re.findall(r"([\w-]+)(\([^)]*\))?", level)
     optional = {row["name"] for row in info["passes"]
                 if row["gives"] == "same" and row["takes"] != "rooted"} - {"build-ssa"}
-    variants = {"-O2": level}
+    variants = {"-O2": f"--passes={level}"}
     for left_out in dict.fromkeys(name for name, _ in steps if name in optional):
-        variants[f"no {left_out}"] = ",".join(
+        variants[f"no {left_out}"] = "--passes=" + ",".join(
             name + options for name, options in steps if name != left_out)
     return variants
 
@@ -47,9 +47,9 @@ def times(ingot: pathlib.Path, program: pathlib.Path, variants: dict[str, str], 
           folder: pathlib.Path) -> list[float]:
     """Variants that give the same executable share one time."""
     digests, executables = [], {}
-    for index, passes in enumerate(variants.values()):
+    for index, flags in enumerate(variants.values()):
         executable = folder / f"variant-{index}"
-        subprocess.run([ingot, "build", program, "--passes", passes, "-o", executable], check=True)
+        subprocess.run([ingot, "build", program, *flags.split(), "-o", executable], check=True)
         digests.append(hashlib.sha256(executable.read_bytes()).digest())
         executables[digests[-1]] = executable
     races = [race(list(executables.values()), program.parent) for _ in range(runs)]
@@ -61,8 +61,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("programs", nargs="+", type=pathlib.Path, help="each runs in its folder")
     parser.add_argument("--ingot", type=pathlib.Path, default=REPOSITORY / "build/bin/ingot")
-    parser.add_argument("--variant", action="append", default=[], metavar="NAME:PASSES",
-                        help="compare these pipelines instead, each with the first")
+    parser.add_argument("--variant", action="append", default=[], metavar="NAME:FLAGS",
+                        help="compare these flags of `ingot build` instead, each with the first")
     parser.add_argument("--runs", type=int, default=3)
     options = parser.parse_args()
     variants = (dict(variant.split(":", 1) for variant in options.variant)

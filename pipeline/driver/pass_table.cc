@@ -41,7 +41,7 @@ std::vector<PassInfo> MakeTable() {
     // Optimizations.
     Row("shrink", passes::Shrink, "Folds, threads jumps, merges blocks and deletes what is unused."),
     Row("inline", passes::Inline, "Inlines small and once-called functions, and turns self tail calls into loops.")
-        .Number("small", 40, 0, 1000, "The size of the largest function that is copied into every caller.")
+        .Number("small", 40, 0, 1000, "The size of the largest function that is copied into a loop, or where it gets a new object; elsewhere half that.")
         .Number("recursive", 30, 0, 1000, "The size of the largest function that is copied, once, into its own cycle of calls.")
         .Flag("once", true, "Inline functions that have only one call.")
         .Number("max-size", 2000, 0, 1'000'000, "The size up to which such functions may grow a caller."),
@@ -101,7 +101,7 @@ std::vector<PassInfo> MakeTable() {
 
 constexpr Level kLevels[] = {
   {"O0", "", ""},
-  {"O1", "build-ssa,shrink,direct-calls", "shrink,split-functions"},
+  {"O1", "build-ssa,shrink,direct-calls,inline(small=20),shrink,unbox,shrink,remove-checks", "shrink,tail-mod-cons,split-functions,predict-branches"},
   {"O2", "build-ssa,shrink,direct-calls,inline,shrink,unbox,shrink,peel-loops,gvn,remove-checks,dce,shrink,direct-calls,unbox-free-vars", "shrink,tail-mod-cons,split-functions,predict-branches"},
 };
 // clang-format on

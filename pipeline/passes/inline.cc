@@ -52,6 +52,16 @@ FunctionId DirectCallee(const Block& block) {
   return call.op == Op::kCall || call.op == Op::kTailCall ? call.function() : FunctionId();
 }
 
+// Whether a block's call is given an object that was just made, and that inlining may save.
+bool PassesNewObject(const Block& block) {
+  constexpr size_t kMaxSearched = 32;
+  const auto args = absl::MakeConstSpan(block.terminator.args).subspan(0, kMaxSearched);
+  return std::ranges::any_of(block.instructions, [&](const Instruction& instruction) {
+    return (instruction.op == Op::kNew || instruction.op == Op::kClosure) &&
+           std::ranges::count(args, instruction.result) > 0;
+  });
+}
+
 // Each run of a body starts with its locals `bogus`.
 void ResetLocals(Function& function, BlockId block, uint32_t first_local) {
   for (uint32_t local = first_local; local < function.locals.size(); ++local) {
@@ -184,7 +194,7 @@ class Inliner {
     if (context_.Skips(caller)) return;
     for (const BlockId site : caller.blocks.ids()) {
       const FunctionId callee = DirectCallee(caller.blocks[site]);
-      const Function* body = callee.valid() ? body_of(callee) : nullptr;
+      const Function* body = callee.valid() ? body_of(callee, site) : nullptr;
       if (body == nullptr || body->blocks.empty()) continue;
       Splice(module_, caller, site, *body);
       context_.changes.Add(kind);
@@ -211,9 +221,14 @@ class Inliner {
       std::map<FunctionId, Function> copies;
       for (const uint32_t node : members) {
         const FunctionId id(node);
-        InlineCalls(id, "small-calls", [&](FunctionId callee) {
-          const bool is_done = components.of[callee.index] != component;
-          return is_done && is_small[callee] ? &module_.functions[callee] : nullptr;
+        if (module_.functions[id].blocks.empty()) continue;
+        const analysis::LoopForest loops(ir::ControlFlowGraph(module_.functions[id]),
+                                         ir::kEntryBlock.index);
+        InlineCalls(id, "small-calls", [&](FunctionId callee, BlockId site) {
+          const bool is_chosen = components.of[callee.index] != component && is_small[callee] &&
+                                 (sizes_[callee] <= small / 2 || loops.Depth(site.index) > 0 ||
+                                  PassesNewObject(module_.functions[id].blocks[site]));
+          return is_chosen ? &module_.functions[callee] : nullptr;
         });
         if (!is_recursive(node)) {
           is_small[id] = sizes_[id] <= small;
@@ -223,7 +238,7 @@ class Inliner {
       }
       if (copies.empty()) continue;
       for (const uint32_t node : members) {
-        InlineCalls(FunctionId(node), "recursive-calls", [&](FunctionId callee) {
+        InlineCalls(FunctionId(node), "recursive-calls", [&](FunctionId callee, BlockId) {
           const auto copy = copies.find(callee);
           return copy == copies.end() ? nullptr : &copy->second;
         });

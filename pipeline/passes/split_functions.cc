@@ -87,8 +87,10 @@ Cuts ChooseCuts(const ir::Function& function, size_t piece_size) {
     if (forest.IsHeader(index) && !forest.loops()[loop].irreducible) {
       loop = forest.loops()[loop].parent;
     }
-    // Each value that is passed costs a few instructions on both sides.
-    const size_t passed = analyses.liveness().LiveIn(id).size() + block.params.size();
+    // Each value that is passed costs a few instructions on both sides, and so does an exit to
+    // each loop around the piece.
+    const size_t passed =
+        analyses.liveness().LiveIn(id).size() + block.params.size() + forest.Depth(index);
     if ((loop == analysis::kNoLoop || loop_size[loop] > 2 * piece_size) &&
         passed <= ir::kMaxParams &&
         weight[index] >= std::max(piece_size * (IsLandmark(block) ? 2 : 3) / 2, 8 * passed)) {

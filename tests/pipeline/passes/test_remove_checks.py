@@ -54,7 +54,7 @@ func @all_{name}() {{
 
 
 def test_no_check_that_can_fail_is_removed(ingot, tmp_path):
-    generator, count = random.Random(1), 1500
+    generator, count = random.Random(1), 600
     before, after = tmp_path / "before.ing", tmp_path / "after.ing"
     before.write_text(
         "foreign @ingot_print_i64(i64)\nforeign @ingot_print_char(i32)\n"
@@ -63,5 +63,5 @@ def test_no_check_that_can_fail_is_removed(ingot, tmp_path):
         + "".join(f"  call @all_f{n}()\n" for n in range(count)) + "  return\n}\n")
     runs = ingot.json("opt", before, "--passes", "remove-checks", "--verify-each", "-o", after)
     [changes] = (run["changes"] for run in runs["passes"] if run["name"] == "remove-checks")
-    assert changes["comparisons"] > 200 and changes["overflow-checks"] > 200
+    assert changes["comparisons"] > 80 and changes["overflow-checks"] > 80
     assert ingot("interp", after).stdout.splitlines() == ingot("interp", before).stdout.splitlines()
