@@ -82,7 +82,7 @@ IngotRef* ingot_pin(IngotRef object) {
     ingot_copy_elements(ingot_elements(pinned), ingot_elements(object), ingot_length(object),
                         header_size(header), header_refs(header));
   }
-  *header_of(object) = pinned;
+  *pin = *header_of(object) = pinned;
   if (is_young(object)) {
     ingot_empty_nursery();
   } else {

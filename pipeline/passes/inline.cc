@@ -149,6 +149,13 @@ void Splice(const ir::Module& module, Function& caller, BlockId site, const Func
   caller.locals.insert(caller.locals.end(), callee.locals.begin(), callee.locals.end());
   ResetLocals(caller, site, first_local);
 
+  // A stub that takes in the function that it wraps is no mere wrapper any more.
+  if (caller.is_stub && !callee.is_stub && !caller.signature.params.empty() &&
+      !callee.signature.params.empty() &&
+      caller.signature.params[0] == callee.signature.params[0]) {
+    caller.is_stub = false;
+  }
+
   const Terminator call = std::move(caller.blocks[site].terminator);
   caller.blocks[site].terminator = {{.op = Op::kJump, .position = call.position},
                                     {{BlockId(first_block), call.args}}};

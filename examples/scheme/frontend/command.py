@@ -41,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def translate(source: Source, compiler: service.Compiler) -> ir.Module:
+def translate(source: Source, compiler: service.Compiler, wants_markers: bool) -> ir.Module:
     program = reader.read_all(source)
     library = [datum for path in sorted(LIBRARY.glob("*.scm"))
                for datum in reader.read_all(reader.decode(f"<library>/{path.name}", path.read_bytes()))]
@@ -56,7 +56,7 @@ def translate(source: Source, compiler: service.Compiler) -> ir.Module:
     expander = Expander(library, arities)
     main = expander.program(program, Position(source, 1, 1),
                             translator.imported_procedures(primitives))
-    return translator.Translator(primitives).program(main, expander.builtins)
+    return translator.Translator(primitives, wants_markers).program(main, expander.builtins)
 
 
 def write_whole(path: pathlib.Path, content: bytes) -> None:
@@ -71,7 +71,8 @@ def build(arguments: argparse.Namespace, programs: pathlib.Path) -> int:
     with contextlib.ExitStack() as stack:
         compiler = service.Compiler(
             arguments.server or stack.enter_context(service.private_daemon(programs / "ingotd")))
-        module = translate(source, compiler).SerializeToString()
+        # Only a module that is kept can be compiled for a profile.
+        module = translate(source, compiler, bool(arguments.emit_ir)).SerializeToString()
         if arguments.emit_ir:
             write_whole(arguments.emit_ir, module)
         if not arguments.output:
@@ -79,6 +80,7 @@ def build(arguments: argparse.Namespace, programs: pathlib.Path) -> int:
         code = compiler.compile(
             api.Input(name=name, format=api.FORMAT_PROTOBUF, content=module),
             api.CompileOptions(level=LEVELS[arguments.level],
+                               passes=compiler.optimizations() if arguments.level == 2 else None,
                                targets=[api.Target(triple=arguments.target)]))
     with tempfile.TemporaryDirectory() as folder:
         (path := pathlib.Path(folder, "program.o")).write_bytes(code)

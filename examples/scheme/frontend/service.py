@@ -11,6 +11,9 @@ import grpc
 from ingot.v1 import compiler_pb2 as api
 from ingot.v1 import compiler_pb2_grpc
 
+FIRST_ROUND = "shrink,direct-calls,inline,shrink,gvn,dce"
+FROM_LAYOUT = "layout,shrink,tail-mod-cons,split-functions,predict-branches"
+
 
 class ServiceError(Exception):
     """Ingot failed, or cannot be reached."""
@@ -45,10 +48,23 @@ class Compiler:
         token = os.environ.get("INGOT_TOKEN")
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
 
-    def compile(self, source: api.Input, options: api.CompileOptions) -> bytes:
-        request = api.CompileRequest(inputs=[source], options=options)
+    def optimizations(self) -> str:
+        """The passes of -O2, after a round that turns the innermost procedures into loops."""
+        with self.failures():
+            info: api.GetInfoResponse = self.stub.GetInfo(api.GetInfoRequest(),
+                                                          metadata=self.metadata)
+        standard = next(pipeline.passes for pipeline in info.pipelines if pipeline.name == "O2")
+        return f"{FIRST_ROUND},{standard},{FROM_LAYOUT}"
+
+    @contextlib.contextmanager
+    def failures(self) -> Iterator[None]:
         try:
-            reply: api.CompileResponse = self.stub.Compile(request, metadata=self.metadata)
+            yield
         except grpc.RpcError as error:
             raise ServiceError(f"{self.address}: {error.code().name}: {error.details()}") from None
+
+    def compile(self, source: api.Input, options: api.CompileOptions) -> bytes:
+        request = api.CompileRequest(inputs=[source], options=options)
+        with self.failures():
+            reply: api.CompileResponse = self.stub.Compile(request, metadata=self.metadata)
         return bytes(reply.artifacts[0].content)

@@ -55,7 +55,8 @@ class ClosureSet:
 
 
 class Translator:
-    def __init__(self, primitives: ir.Module) -> None:
+    def __init__(self, primitives: ir.Module, wants_markers: bool) -> None:
+        self.wants_markers = wants_markers
         self.module = ModuleBuilder(primitives)
         self.types = self.module.types
         self.constants = Constants(self.module)
@@ -129,7 +130,7 @@ class BodyTranslator:
         self.unwinding: Block | None = None
         # The library has no markers, so a profile charges its time to its callers.
         self.marker: int | None = None
-        if not procedure.is_builtin:
+        if program.wants_markers and not procedure.is_builtin:
             self.marker = len(self.module.module.source_functions)
             self.module.module.source_functions.add(name=procedure.name, position=self.code.position)
             self.code.emit("enter", source_function=self.marker)
