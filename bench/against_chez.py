@@ -39,12 +39,13 @@ def compare(program: pathlib.Path, scratch: pathlib.Path,
     ours, theirs = str(scratch / "ingot"), str(scratch / "chez.so")
     run([str(SCHEMEC), str(program), "-o", ours], scratch)
     run(["chezscheme", "--script", str(HERE / "chez_compile.ss"), str(program), theirs], scratch)
-    given = program.with_suffix(".input")
+    input_path = program.with_suffix(".input")
+    given = input_path.read_bytes() if input_path.exists() else b""
     times: list[list[float]] = [[], []]
     outputs = set()
     for _ in range(arguments.runs):
         for command, own in zip([[ours], ["chezscheme", "--program", theirs]], times):
-            seconds, output = run(command, program.parent, given.read_bytes() if given.exists() else b"")
+            seconds, output = run(command, program.parent, given)
             own.append(seconds)
             outputs.add(tuple(line for line in output.splitlines()
                               if not re.search(arguments.ignore_lines, line)))

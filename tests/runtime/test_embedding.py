@@ -29,8 +29,8 @@ TIGHT = {"INGOT_NURSERY": "16K", "INGOT_MAX_STACK": "1M"}
 
 @pytest.fixture(params=["x86_64", "aarch64", "riscv64"])
 def machine(request):
-    if request.param != platform.machine() and not (
-            shutil.which(f"qemu-{request.param}") and shutil.which(f"{request.param}-linux-gnu-gcc")):
+    tools = f"qemu-{request.param}", f"{request.param}-linux-gnu-gcc"
+    if request.param != platform.machine() and not all(map(shutil.which, tools)):
         pytest.skip("the cross toolchain is missing; see scripts/install-cross")
     return request.param
 
@@ -46,8 +46,8 @@ def test_modules_link_into_a_c_program(ingot, machine, tmp_path):
     target = ["--target", f"{machine}-linux-gnu"]
     # Modules agree whatever their levels.
     ingot("compile", FOLDER / "library.ing", "-O0", "-o", tmp_path / "library.o", *target)
-    ingot("build", FOLDER / "client.ing", tmp_path / "library.o", FOLDER / "host.c", "--verify-each",
-          "-o", tmp_path / "host", *target)
+    ingot("build", FOLDER / "client.ing", tmp_path / "library.o", FOLDER / "host.c",
+          "--verify-each", "-o", tmp_path / "host", *target)
     assert run(tmp_path / "host", machine, **TIGHT) == HOST_OUTPUT
 
 
@@ -68,9 +68,9 @@ def test_variadic_calls_callbacks_and_coroutines_in_c(ingot, machine, tmp_path):
 
 C_TYPES = {"bool": "_Bool", "i8": "int8_t", "i16": "int16_t", "i32": "int32_t", "i64": "int64_t",
            "f32": "float", "f64": "double", "ptr": "char*"}
-SHAPES = [shape.split() for shape in """i8,f32,f64,i8 i16 i8,i32 i32,f32 f32,f32 i32,i8 f64,f64 bool,
-    f64 f64,f32 f64,f32 f32 f32,f64 f64 f64 f64,f32 f32 f32 f32 f32,i64 i64,i32 i32 i32,ptr f64,
-    i64 f32 f32,f32 f32 i8,i64 i64 i64,i8 f64 i16 ptr""".split(",")]
+SHAPES = [shape.split() for shape in """i8,f32,f64,i8 i16 i8,i32 i32,f32 f32,f32 i32,i8 f64,
+    f64 bool,f64 f64,f32 f64,f32 f32 f32,f64 f64 f64 f64,f32 f32 f32 f32 f32,i64 i64,i32 i32 i32,
+    ptr f64,i64 f32 f32,f32 f32 i8,i64 i64 i64,i8 f64 i16 ptr""".split(",")]
 
 
 def struct_case(number, result, params):
@@ -122,11 +122,12 @@ void check{number}(S{result} r) {{
                    for index, kind in enumerate(types) if kind not in C_TYPES)
     arguments = ", ".join(literals(given[index]) if kind in C_TYPES else f"%p{index}"
                           for index, kind in enumerate(types))
+    declared = ", ".join(f"%p{index}: {kind}" for index, kind in enumerate(types))
     ir = f"""foreign @first{number}({foreign}) -> by_value S{result} collects
 foreign @back{number}({foreign}) -> by_value S{result}
 foreign @last{number}(i32, ..., {foreign}) -> by_value S{result}
 foreign @check{number}(by_value S{result})
-func @f{number}({", ".join(f"%p{i}: {kind}" for i, kind in enumerate(types))}) -> S{result} c_name "back{number}" {{
+func @f{number}({declared}) -> S{result} c_name "back{number}" {{
   %r = ccall @last{number}(0, {names.replace("p", "%p")})
   return %r
 }}
@@ -156,9 +157,10 @@ def test_structs_by_value_agree_with_the_c_compiler(ingot, machine, tmp_path):
         c, ir = c + more_c, ir + more_ir
     calls = "".join(f"  call @case{number}()\n" for number in range(len(cases)))
     (tmp_path / "structs.c").write_text(c)
-    (tmp_path / "structs.ing").write_text(f"{ir}entry @main\nfunc @main() {{\n{calls}  return\n}}\n")
-    ingot("build", tmp_path / "structs.ing", tmp_path / "structs.c", "--verify-each", "--cc-opt=-O0",
-          "-o", tmp_path / "structs", "--target", f"{machine}-linux-gnu")
+    ir += f"entry @main\nfunc @main() {{\n{calls}  return\n}}\n"
+    (tmp_path / "structs.ing").write_text(ir)
+    ingot("build", tmp_path / "structs.ing", tmp_path / "structs.c", "--verify-each",
+          "--cc-opt=-O0", "-o", tmp_path / "structs", "--target", f"{machine}-linux-gnu")
     assert run(tmp_path / "structs", machine).split() == [str(n) for n in range(len(cases))]
 
 

@@ -43,8 +43,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def translate(source: Source, compiler: service.Compiler, wants_markers: bool) -> ir.Module:
     program = reader.read_all(source)
-    library = [datum for path in sorted(LIBRARY.glob("*.scm"))
-               for datum in reader.read_all(reader.decode(f"<library>/{path.name}", path.read_bytes()))]
+    files = [reader.decode(f"<library>/{path.name}", path.read_bytes())
+             for path in sorted(LIBRARY.glob("*.scm"))]
+    library = [datum for file in files for datum in reader.read_all(file)]
     # The program goes in one module with the primitives, so that they can be inlined.
     text = "\n".join(path.read_text() for path in sorted(LIBRARY.glob("*.ing")))
     primitives = ir.Module()

@@ -28,7 +28,7 @@ class Rewriter:
         if not isinstance(datum, Form) or datum.tail is not None:
             raise self.error("a list is expected", datum)
         if len(datum.items) < least or (most is not None and len(datum.items) > most):
-            raise self.error("too few parts" if len(datum.items) < least else "too many parts", datum)
+            raise self.error(f"too {'few' if len(datum.items) < least else 'many'} parts", datum)
         return datum.items
 
     def take(self, least: int, most: int | None = None) -> list[Datum]:
@@ -121,7 +121,8 @@ class Rewriter:
                          self.make("if", test, self.make("begin", *results or [Unspecified()]),
                                    self.make("begin", *body, again)))
 
-    def conditional(self, clauses: list[Datum], last: Datum, wrap: Callable[[Datum], Datum]) -> Datum:
+    def conditional(self, clauses: list[Datum], last: Datum,
+                    wrap: Callable[[Datum], Datum]) -> Datum:
         result = last
         for index in reversed(range(len(clauses))):
             test, *body = self.items(clauses[index], 1)
@@ -133,7 +134,9 @@ class Rewriter:
                 result = self.make("if", test, wrap(self.make("begin", *body)), result)
             else:
                 value = self.fresh("test")
-                use = self.group(self.items(clauses[index], 3, 3)[2], value) if body else value
+                use: Datum = value
+                if body:
+                    use = self.group(self.items(clauses[index], 3, 3)[2], value)
                 result = self.let_one(value, test, self.make("if", value, wrap(use), result))
         return result
 
@@ -228,7 +231,8 @@ class Rewriter:
             result.append(self.make("define", self.group(predicate, record),
                                     self.make("%record-of?", record, descriptor)))
         for index, parts in enumerate(fields, 1):
-            for procedure, primitive, more in zip(parts[1:], ("%field", "%set-field!"), ([], [value])):
+            for procedure, primitive in zip(parts[1:], ("%field", "%set-field!")):
+                more = [] if primitive == "%field" else [value]
                 result.append(self.make("define", self.group(procedure, record, *more),
                                         self.make(primitive, record, descriptor, index, *more)))
         return self.make("begin", *result)

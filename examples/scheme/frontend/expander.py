@@ -206,7 +206,8 @@ class Expander:
         for formals, *body in clauses:
             scope = outer.child(procedure)
             required, rest = self.declare_formals(formals, form, scope)
-            procedure.clauses.append(tree.Clause(required, rest, self.body(body, scope, form.where)))
+            clause = tree.Clause(required, rest, self.body(body, scope, form.where))
+            procedure.clauses.append(clause)
         return procedure
 
     def call(self, datum: Form, scope: Scope) -> tree.Node:
@@ -222,7 +223,8 @@ class Expander:
             # This is what `let` means.
             form = derived.Rewriter("lambda", head)
             formals, *body = form.take(2)
-            if isinstance(formals, Form) and formals.tail is None and len(formals.items) == len(rest):
+            if (isinstance(formals, Form) and formals.tail is None
+                    and len(formals.items) == len(rest)):
                 values = [self.named(form.symbol(name), part, scope)
                           for name, part in zip(formals.items, rest)]
                 inner = scope.child()

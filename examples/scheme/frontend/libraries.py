@@ -48,7 +48,8 @@ def imported(import_set: Datum, form: Rewriter, names: Iterable[str]) -> dict[st
     if is_word(head, "scheme") and len(rest) == 1 and isinstance(rest[0], Symbol):
         library = rest[0].name
         if library == "base" or library in OTHER_LIBRARIES:
-            return {name: name for name in names if library in (LIBRARY_OF.get(name, "base"), "r5rs")}
+            return {name: name for name in names
+                    if library in (LIBRARY_OF.get(name, "base"), "r5rs")}
     if not rest or not isinstance(rest[0], Form):
         assert isinstance(import_set, Form)
         spelling = " ".join(part.name if isinstance(part, Symbol) else str(part)

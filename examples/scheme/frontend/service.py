@@ -44,7 +44,7 @@ class Compiler:
         self.address = address
         channel = grpc.insecure_channel(address, options=[
             ("grpc.max_receive_message_length", -1), ("grpc.enable_http_proxy", 0)])
-        self.stub = compiler_pb2_grpc.CompilerStub(channel)
+        self.stub = compiler_pb2_grpc.CompilerStub(channel)  # type: ignore[no-untyped-call]
         token = os.environ.get("INGOT_TOKEN")
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
 

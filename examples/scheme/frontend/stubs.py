@@ -25,7 +25,8 @@ def make_list(module: ModuleBuilder, code: FunctionBuilder, items: list[ir.Opera
     return result
 
 
-def pack(module: ModuleBuilder, code: FunctionBuilder, values: list[ir.Operand]) -> list[ir.Operand]:
+def pack(module: ModuleBuilder, code: FunctionBuilder,
+         values: list[ir.Operand]) -> list[ir.Operand]:
     direct = (values + [named("nothing")] * DIRECT_ARGUMENTS)[:DIRECT_ARGUMENTS]
     return [integer(len(values)), *direct, make_list(module, code, values[DIRECT_ARGUMENTS:])]
 

@@ -123,8 +123,8 @@ class BodyTranslator:
         self.types = program.types
         self.closures = closures
         parameters = clause.parameters()
-        self.code = FunctionBuilder(
-            self.module, name, signature(closures.type, *[ANY] * len(parameters)), procedure.position)
+        shape = signature(closures.type, *[ANY] * len(parameters))
+        self.code = FunctionBuilder(self.module, name, shape, procedure.position)
         self.captures, *arguments = self.code.entry.params
         self.variables: dict[tree.Variable, ir.Operand] = {}
         self.unwinding: Block | None = None
@@ -132,7 +132,8 @@ class BodyTranslator:
         self.marker: int | None = None
         if program.wants_markers and not procedure.is_builtin:
             self.marker = len(self.module.module.source_functions)
-            self.module.module.source_functions.add(name=procedure.name, position=self.code.position)
+            self.module.module.source_functions.add(name=procedure.name,
+                                                    position=self.code.position)
             self.code.emit("enter", source_function=self.marker)
         for variable, argument in zip(parameters, arguments):
             self.bind(variable, argument)
@@ -268,7 +269,8 @@ class BodyTranslator:
             self.code.value("new", self.types["Box"], [value]) if variable.is_assigned else value)
 
     def closure(self, functions: Functions, captures: ir.Operand) -> ir.Operand:
-        made = self.code.value("closure", self.types["Procedure"], [captures], function=functions.stub)
+        made = self.code.value("closure", self.types["Procedure"], [captures],
+                               function=functions.stub)
         return self.code.value("any.from", ANY, [made])
 
     def place(self, variable: tree.Variable | tree.Global) -> ir.Operand:
@@ -282,7 +284,8 @@ class BodyTranslator:
         return self.code.value("get", self.program.type_of(variable), [self.captures],
                                field=self.closures.captured[variable])
 
-    def make_closures(self, procedures: list[tuple[tree.Variable, tree.Lambda]]) -> list[ir.Operand]:
+    def make_closures(self,
+                      procedures: list[tuple[tree.Variable, tree.Lambda]]) -> list[ir.Operand]:
         own = dict(procedures)
         free = {variable: None for procedure in own.values() for variable in procedure.free
                 if variable not in own}
@@ -318,7 +321,8 @@ class BodyTranslator:
             case tree.Bind():
                 self.bind(node.variable, self.value(node.value))
             case tree.BindProcedures():
-                self.variables.update(zip(dict(node.procedures), self.make_closures(node.procedures)))
+                closures = self.make_closures(node.procedures)
+                self.variables.update(zip(dict(node.procedures), closures))
             case tree.Lambda():
                 return self.make_closures([(tree.Variable(node.name, 0), node)])[0]
             case tree.Call():

@@ -164,7 +164,8 @@
 
 ;; Whether a symbol with this name reads back without bars. It errs on the side of bars.
 (define (%plain-name? name)
-  (define (digit-at? index) (and (< index (string-length name)) (%digit (string-ref name index) 10)))
+  (define (digit-at? index)
+    (and (< index (string-length name)) (%digit (string-ref name index) 10)))
   (and (> (string-length name) 0)
        (case (string-ref name 0)
          ((#\# #\' #\` #\,) #f)
@@ -195,7 +196,8 @@
         ((%flonum? x) (put (%flonum->string x)))
         ((or (pair? x) (null? x)) (print-list "(" x))
         ((vector? x) (print-list "#(" (vector->list x)))
-        ((bytevector? x) (print-list "#u8(" (%elements bytevector-u8-ref x (bytevector-length x) '())))
+        ((bytevector? x)
+         (print-list "#u8(" (%elements bytevector-u8-ref x (bytevector-length x) '())))
         ((char? x)
          (when readable? (put "#\\"))
          (cond ((and readable? (assq x (%character-names))) => (lambda (entry) (put (cdr entry))))

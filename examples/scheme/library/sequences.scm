@@ -83,7 +83,8 @@
   (%copy-range %make-bytevector %bytevector-copy! from (bytevector-length from) range))
 (define (bytevector-copy! to at from . range)
   (%copy-range! %bytevector-copy! to at (bytevector-length to) from (bytevector-length from) range))
-(define (bytevector-append . parts) (%join %make-bytevector %bytevector-copy! bytevector-length parts))
+(define (bytevector-append . parts)
+  (%join %make-bytevector %bytevector-copy! bytevector-length parts))
 
 (define (substring text start end) (string-copy text start end))
 (define (string->vector text . range) (list->vector (apply string->list text range)))

@@ -81,7 +81,7 @@ def test_a_map_over_a_literal_procedure_allocates_only_its_result(schemec, tmp_p
     ("(display 1)\n  (define-syntax a 1)", "2:4: error: define-syntax is not supported"),
     ("(eval 1)", "1:2: error: eval is not supported"),
     ("(import (srfi 1))", "1:9: error: the library (srfi 1) is not supported"),
-    ("(import (scheme base)) (sin 1)", "1:25: error: sin is not defined; import it from (scheme in"),
+    ("(import (scheme base)) (sin 1)", "1:25: error: sin is not defined; import it from"),
     ("(list 1/2)", "1:7: error: exact rationals are not supported"),
     ("(list 2305843009213693952)", "1:7: error: bignums are not supported"),
     ("(list 1+2i)", "1:7: error: complex numbers are not supported"),

@@ -66,7 +66,8 @@
 ;; Numbers.
 (check "(-1 1 -3 0.5 2 1024 4 1.5 2.0 6)" (remainder -7 2) (modulo -7 2) (quotient -7 2) (/ 1 2)
        (/ 6 3) (expt 2 10) (sqrt 16) (+ 1 .5) (round 2.5) (gcd 12 18))
-(check "(0.1 1e21 -0.0 +inf.0 \"-ff\" 255 #f 3 -2305843009213693952 #t #f)" .1 1e21 (- 0.0) (/ 1. 0.)
+(check "(0.1 1e21 -0.0 +inf.0 \"-ff\" 255 #f 3 -2305843009213693952 #t #f)"
+       .1 1e21 (- 0.0) (/ 1. 0.)
        (number->string -255 16) (string->number "#xff") (string->number "1x") (exact 3.0)
        (string->number "-2305843009213693952") (< 1 2 2.5) (eqv? 0.0 -0.0))
 
