@@ -19,6 +19,9 @@ using Kind = Token::Kind;
 
 bool IsOneOf(char byte, absl::string_view bytes) { return absl::StrContains(bytes, byte); }
 
+// CRLF is then two line ends, which is harmless: empty lines mean nothing.
+bool EndsLine(char byte) { return byte == '\n' || byte == '\r'; }
+
 template <typename Integer>
 std::errc ParseWhole(absl::string_view digits, int base, Integer& value) {
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value, base);
@@ -28,9 +31,9 @@ std::errc ParseWhole(absl::string_view digits, int base, Integer& value) {
 }  // namespace
 
 size_t Lexer::SkipBlanks(size_t offset) const {
-  while (Byte(offset) == ' ' || Byte(offset) == '\t' || Byte(offset) == '\r') ++offset;
+  while (Byte(offset) == ' ' || Byte(offset) == '\t') ++offset;
   if (Byte(offset) != '/' || Byte(offset + 1) != '/') return offset;
-  return std::min(text_.find('\n', offset), text_.size());
+  return std::min(text_.find_first_of("\r\n", offset), text_.size());
 }
 
 size_t Lexer::EndOfName(size_t offset) const {
@@ -45,9 +48,9 @@ size_t Lexer::EndOfNumber(size_t offset) const {
 }
 
 size_t Lexer::EndOfString(size_t offset) {
-  for (size_t end = offset + 1; end < text_.size() && text_[end] != '\n'; ++end) {
+  for (size_t end = offset + 1; end < text_.size() && !EndsLine(text_[end]); ++end) {
     if (text_[end] == '"') return end + 1;
-    if (text_[end] == '\\' && Byte(end + 1) != '\n') ++end;
+    if (text_[end] == '\\' && !EndsLine(Byte(end + 1))) ++end;
   }
   Fail(offset, "this string does not end on its line");
   return offset;
@@ -59,7 +62,7 @@ void Lexer::Advance() {
   if (fault_) return;
   const bool line_goes_on = state_.open_brackets > 0 || At(",");
   size_t start = SkipBlanks(state_.next);
-  while (line_goes_on && Byte(start) == '\n') start = SkipBlanks(start + 1);
+  while (line_goes_on && EndsLine(Byte(start))) start = SkipBlanks(start + 1);
   const char first = Byte(start);
   Kind kind = Kind::kPunctuation;
   size_t end = start + 1;
@@ -73,7 +76,7 @@ void Lexer::Advance() {
     kind = first == '%' ? Kind::kVariable : first == '@' ? Kind::kSymbol : Kind::kLocal;
     end = Byte(end) == '"' ? EndOfString(end) : EndOfName(end);
     if (end == start + 1) Fail(start, "a name must follow this sign");
-  } else if (first == '\n') {
+  } else if (EndsLine(first)) {
     kind = Kind::kNewline;
   } else if (first == '-' && Byte(end) == '>') {
     ++end;
@@ -94,7 +97,7 @@ void Lexer::Advance() {
     Fail(start, absl::StrCat("unexpected character ", Quoted(text_.substr(start, length))));
   }
   if (fault_) return;
-  // The end of a line lies before its comment and its carriage return.
+  // The end of a line lies before its comment.
   const size_t offset = kind == Kind::kNewline || kind == Kind::kEnd ? state_.next : start;
   state_.token = {kind, static_cast<uint32_t>(offset), text_.substr(start, end - start)};
   state_.next = end;

@@ -38,6 +38,7 @@ def test_every_stage_round_trips_through_both_forms(ingot, convert, tmp_path, ex
 def test_line_endings_and_a_byte_order_mark_change_nothing(convert):
     text = (HERE / "everything.ing").read_text()
     assert convert("\ufeff" + text.replace("\n", "\r\n").rstrip()).stdout == text
+    assert convert("// A comment ends too.\r" + text.replace("\n", "\r")).stdout == text
     wrong = in_function("  %y = add %x, // and?", "  return %y")
     assert (convert("\ufeff" + wrong.replace("\n", "\r\n").rstrip(), status=1).stderr
             == convert(wrong, status=1).stderr)
