@@ -30,8 +30,9 @@ def compare(ingot, mlton, repository, tmp_path):
 
     def run(*flags, status=0):
         result = subprocess.run(
-            ["/usr/bin/python3", "-B", repository / "bench/against_mlton.py", "programs", "--runs=1",
-             "--ingot", ingot.path, "--work=work", "--json=out.json", "--svg=out.svg", *flags],
+            ["/usr/bin/python3", "-B", repository / "bench/against_mlton.py", "programs",
+             "--runs=1", "--ingot", ingot.path, "--work=work", "--json=out.json", "--svg=out.svg",
+             *flags],
             cwd=tmp_path, env=ingot.environment, capture_output=True, text=True)
         assert result.returncode == status, result.stderr
         return json.loads((tmp_path / "out.json").read_text())

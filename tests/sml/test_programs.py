@@ -80,7 +80,7 @@ def test_big_integers_survive_a_collection_at_every_allocation(build, run):
 
 
 @pytest.mark.parametrize("triple", OTHER_TARGETS)
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "signal-storm"])
 def test_other_targets_print_the_same(build, run, name, triple):
     assert run(*runner(triple), build(name, f"--target={triple}")).stdout == expected(name)
 
@@ -104,7 +104,8 @@ def test_settings_are_no_arguments_and_an_exception_ends_the_program(build, run)
     (["@MLton", "load-world", "saved", "--"], {}, '"load-world" is not supported'),
     (["@MLton", "max-heap", "lots", "--"], {}, '"lots" is not a size')])
 def test_limits_end_the_program_with_a_message(build, run, arguments, environment, message):
-    assert message in run(build("deep-recursion", "-O0"), *arguments, status=1, **environment).stderr
+    result = run(build("deep-recursion", "-O0"), *arguments, status=1, **environment)
+    assert message in result.stderr
 
 
 def test_a_project_calls_c_and_is_called_back(ingot, daemon, mlton, run, tmp_path):

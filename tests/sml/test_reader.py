@@ -168,7 +168,8 @@ def test_the_library_defines_all_that_the_reader_accepts(repository, build_dir, 
     reader = repository / "pipeline/formats/ssa2"
     groups = re.findall(r'\{"(\w+)",([\w\s"]+)\}', (reader / "basis_symbols.cc").read_text()
                         .partition("kOtherFamilies")[0])
-    accepted = {f"{prefix}_{name}" for prefix, names in groups for name in re.findall(r"\w+", names)}
+    accepted = {f"{prefix}_{name}" for prefix, names in groups
+                for name in re.findall(r"\w+", names)}
     for source in reader.glob("*.cc"):
         accepted |= set(re.findall(r'"(ingot_sml_(?!call_)\w+)"', source.read_text()))
     symbols = subprocess.check_output(
