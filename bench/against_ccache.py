@@ -37,10 +37,10 @@ class Cost:
 
 
 class Bench:
-    def __init__(self, tree: pathlib.Path, flags: list[str], environment: dict[str, str]) -> None:
+    def __init__(self, tree: pathlib.Path, files: str, flags: list[str],
+                 environment: dict[str, str]) -> None:
         self.tree, self.flags, self.environment = tree, flags, environment
-        self.sources = [path for path in sorted(tree.glob("google*/src/*.cc"))
-                        if not path.stem.endswith("-all")]
+        self.sources = [path for path in sorted(tree.glob(files)) if not path.stem.endswith("-all")]
         self.costs: dict[tuple[str, str], Cost] = collections.defaultdict(Cost)
         self.expected: dict[pathlib.Path, bytes] = {}
 
@@ -61,8 +61,8 @@ class Bench:
         folders = [f"-I{self.tree}/{project}{part}" for project in ("googletest", "googlemock")
                    for part in ("/include", "")]
         cpu, wall = measure.children_seconds(), time.monotonic()
-        subprocess.run([*tool.prefix, "clang++-22", *self.flags, *folders, "-MD", "-MT", output.name,
-                        "-MF", f"{output.name}.d", "-o", output.name, "-c", str(source)],
+        subprocess.run([*tool.prefix, "clang++-22", *self.flags, *folders, "-MD", "-MT",
+                        output.name, "-MF", f"{output.name}.d", "-o", output.name, "-c", source],
                        cwd=self.tree, env=self.environment, check=True)
         cost.wall += weight * (time.monotonic() - wall)
         cost.cpu += weight * (measure.children_seconds() - cpu)
@@ -93,6 +93,7 @@ def start_sccache(environment: dict[str, str], stack: contextlib.ExitStack) -> i
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bin", type=pathlib.Path, default=daemons.DEFAULT_BIN)
+    parser.add_argument("--files", default="googletest/src/*.cc", help="a pattern in its tree")
     parser.add_argument("--flags", default="-O2")
     parser.add_argument("--rounds", type=int, default=5, help="of the fully cached build")
     options = parser.parse_args()
@@ -111,7 +112,7 @@ def main() -> None:
                   Tool("sccache", ["sccache"], start_sccache(environment, stack)),
                   Tool("ingot", [str(options.bin / "ingot"), "cc"], daemon.process.pid)]
 
-        bench = Bench(tree, options.flags.split(), environment)
+        bench = Bench(tree, options.files, options.flags.split(), environment)
         bench.build(COLD, [Tool("clang", []), *caches])
         bench.build(CACHED, caches, options.rounds)
         with (tree / "googletest/include/gtest/internal/gtest-port.h").open("a") as header:
@@ -121,7 +122,8 @@ def main() -> None:
         bench.expected.clear()
         bench.build(EDITED, caches)
         bench.report()
-        subprocess.run([options.bin / "ingot", "stats", "--server", ""], env=environment, check=True)
+        subprocess.run([options.bin / "ingot", "stats", "--server", ""], env=environment,
+                       check=True)
 
 
 if __name__ == "__main__":

@@ -67,7 +67,8 @@ class Soak:
         for program in self.programs:
             command, *rest = program.words
             reference = rest if command == "cc" else [self.ingot, command, "--no-cache", *rest]
-            subprocess.run([*reference, "-o", folder / "expected.o"], env=self.environment, check=True)
+            subprocess.run([*reference, "-o", folder / "expected.o"], env=self.environment,
+                           check=True)
             program.expected = (folder / "expected.o").read_bytes()
         self.slowest = 0.0
 
@@ -97,7 +98,8 @@ class Soak:
         if output.read_bytes() != program.expected:
             return "FAULT: wrong bytes"
         report = json.loads(result.stdout)
-        return f"local: {report['local_fallback']}" if report.get("local_fallback") else str(report["cache"])
+        reason = report.get("local_fallback")
+        return f"local: {reason}" if reason else str(report["cache"])
 
     def client(self, number: int, end: float, pause: float) -> collections.Counter[str]:
         dice, outcomes = random.Random(number), collections.Counter[str]()
@@ -142,7 +144,8 @@ def main() -> int:
                         help="a client's mean wait between requests, in seconds")
     options = parser.parse_args()
     with contextlib.ExitStack() as stack:
-        soak = Soak(options.bin, pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory())), stack)
+        folder = pathlib.Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        soak = Soak(options.bin, folder, stack)
         end = time.monotonic() + options.seconds
         with concurrent.futures.ThreadPoolExecutor(options.clients) as threads:
             clients = [threads.submit(soak.client, number, end, options.pause)

@@ -73,7 +73,8 @@ def test_passes_are_timed_and_results_cached(ingot, start_daemon, source, tmp_pa
                                 tmp_path / "a.o") for _ in "12")
     assert (first["cache"], second["cache"]) == ("miss", "hit")
     for name in ("llvm-parse", "llvm-instcombine", "llvm-inline", "llvm-codegen"):
-        assert [each["wall_seconds"] > 0 for each in first["passes"] if each["name"] == name] == [True]
+        (timed,) = [each for each in first["passes"] if each["name"] == name]
+        assert timed["wall_seconds"] > 0
         assert daemon.metric("ingot_pass_duration_seconds_count", **{"pass": name}) == 1
 
 

@@ -162,7 +162,8 @@ class Seaweed(Store):
             f"aws4_request, SignedHeaders={';'.join(sorted(headers))}, "
             f"Signature={signature(method, path, headers, SECRET, 'us-east-1')}")
         headers["content-type"] = "application/octet-stream"
-        request = urllib.request.Request(f"http://{host}{path}", body or None, headers, method=method)
+        request = urllib.request.Request(f"http://{host}{path}", body or None, headers,
+                                         method=method)
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(request, timeout=60) as reply:
             return reply.read()
@@ -215,10 +216,11 @@ class StandInHandler(http.server.BaseHTTPRequestHandler):
         signed = {name: self.headers[name] for name in fields["SignedHeaders"].split(";")}
         key_id, _, region, *_ = fields["Credential"].split("/")
         secret, token = self.server.keys[key_id]
+        expected = signature(self.command, self.path, signed, secret, region)
         return (region == "eu-north-1" and "host" in signed
                 and signed.get("x-amz-security-token") == token
                 and signed.get("x-amz-content-sha256") == hashlib.sha256(body).hexdigest()
-                and fields["Signature"] == signature(self.command, self.path, signed, secret, region))
+                and fields["Signature"] == expected)
 
     def do_GET(self):
         body = self.body()

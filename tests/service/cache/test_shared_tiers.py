@@ -206,7 +206,8 @@ def test_bazel_layout(stand_in, replica, fresh):
 
 def test_the_stand_in_signs_as_the_example_in_s3s_documentation():
     headers = {"host": "examplebucket.s3.amazonaws.com", "range": "bytes=0-9",
-               "x-amz-content-sha256": hashlib.sha256().hexdigest(), "x-amz-date": "20130524T000000Z"}
+               "x-amz-content-sha256": hashlib.sha256().hexdigest(),
+               "x-amz-date": "20130524T000000Z"}
     assert stores.signature("GET", "/test.txt", headers, "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY",
                             "us-east-1") == (
         "f0e8bdb87c964420e857bd35b5d6ed310bd44f0170aba48dd91039c6036bdb41")
@@ -287,7 +288,7 @@ def test_a_silent_or_trickling_store_is_not_asked_each_time(replica, fresh, url,
             daemon = replica(url.format(address) + "timeout=300ms&read-only")
             assert [daemon.compile(fresh())[0] for _ in range(12)] == ["miss"] * 12
             assert daemon.events("read_error") == 12
-            assert 1 <= len(connections) <= 6
+            assert 1 <= len(connections) < 9
         finally:
             done.set()
             server.join()

@@ -28,7 +28,8 @@ def take_outputs(folder):
     for path in folder.rglob("*"):
         if path.suffix in (".o", ".dwo", ".d", ".gcno"):
             content = path.read_bytes()
-            outputs[path] = content.replace(b"\\\n", b"").split() if path.suffix == ".d" else content
+            is_text = path.suffix == ".d"
+            outputs[path] = content.replace(b"\\\n", b"").split() if is_text else content
             path.unlink()
     return outputs
 

@@ -42,7 +42,8 @@ def test_messages_and_files_are_replayed(cc, tmp_path, flags):
     write(tmp_path, {
         "a.c": '#include "with space.h"\nint f(void) { int unused; return N; }',
         "with space.h": "#ifndef N\n#define N 1\n#endif\n", "deps/keep": "",
-        "flags.rsp": "\ufeff-Wall '-DN=(3 + 4)'\r\n@more.rsp", "more.rsp": '-MD -o "a b".o -DM=\\"'})
+        "flags.rsp": "\ufeff-Wall '-DN=(3 + 4)'\r\n@more.rsp",
+        "more.rsp": '-MD -o "a b".o -DM=\\"'})
     assert [cc(CC, "-c", "a.c", *flags.split()) for _ in "12"] == ["miss", "source"]
 
 
@@ -220,7 +221,8 @@ def test_source_records_stay_within_a_tenant(ingot, start_daemon, tmp_path):
         {tokens["writer"]} tenant=one
         {tokens["other"]} tenant=two"""})
     address = start_daemon("--token-file", tmp_path / "tokens").address
-    assert [compare(ingot, address, tmp_path, CC, "-c", "a.c", env={"INGOT_TOKEN": tokens.get(who, who)})
+    assert [compare(ingot, address, tmp_path, CC, "-c", "a.c",
+                    env={"INGOT_TOKEN": tokens.get(who, who)})
             for who in ("reader", "reader", "writer", "reader", "other", "stranger")] == [
         "miss", "bitcode", "bitcode", "source", "miss", "server-denied"]
 
@@ -249,7 +251,8 @@ def test_the_server_refuses_arguments_off_its_list(ingot, daemon, rpc, tmp_path,
 
 def test_explain_shows_what_differs(ingot, server, repository, tmp_path):
     def explain(name, value):
-        root = write(tmp_path / name, {"a.c": '#include "n.h"\nint n = N;', "n.h": f"#define N {value}"})
+        root = write(tmp_path / name, {"a.c": '#include "n.h"\nint n = N;',
+                                       "n.h": f"#define N {value}"})
         return ingot("cc", "--explain", "--server", server, CC, "-c", root / "a.c",
                      cwd=root).stderr.splitlines()
 
@@ -259,7 +262,8 @@ def test_explain_shows_what_differs(ingot, server, repository, tmp_path):
         "source path: <root>/n.h", "key input: FORMAT_LLVM_BITCODE", "key:"]
 
     low, high = (ingot("compile", repository / "examples/fib.ing", "-o", tmp_path / "fib.o", level,
-                       "--explain", "--server", server).stderr.splitlines() for level in ("-O0", "-O1"))
+                       "--explain", "--server", server).stderr.splitlines()
+                 for level in ("-O0", "-O1"))
     assert {line.split(":")[0] for line in low if line not in high} == {
         "key options", "key resolved", "key"}
 
