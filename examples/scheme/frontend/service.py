@@ -12,7 +12,6 @@ from ingot.v1 import compiler_pb2 as api
 from ingot.v1 import compiler_pb2_grpc
 
 FIRST_ROUND = "shrink,direct-calls,inline,shrink,gvn,dce"
-FROM_LAYOUT = "layout,shrink,tail-mod-cons,split-functions,predict-branches"
 
 
 class ServiceError(Exception):
@@ -54,7 +53,7 @@ class Compiler:
             info: api.GetInfoResponse = self.stub.GetInfo(api.GetInfoRequest(),
                                                           metadata=self.metadata)
         standard = next(pipeline.passes for pipeline in info.pipelines if pipeline.name == "O2")
-        return f"{FIRST_ROUND},{standard},{FROM_LAYOUT}"
+        return f"{FIRST_ROUND},{standard}"
 
     @contextlib.contextmanager
     def failures(self) -> Iterator[None]:
