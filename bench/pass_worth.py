@@ -34,7 +34,7 @@ def default_variants(ingot: pathlib.Path) -> dict[str, str]:
 def race(executables: list[pathlib.Path], folder: pathlib.Path) -> list[float]:
     """CPU times, with all taking turns on one core, so that a noisy machine slows them alike."""
     core = random.choice(sorted(os.sched_getaffinity(0)))
-    processes = [subprocess.Popen(["taskset", "--cpu-list", str(core), "nice", "-6", executable],
+    processes = [subprocess.Popen(["taskset", "--cpu-list", str(core), executable],
                                   cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
                  for executable in executables]
     endings = [os.wait4(process.pid, 0) for process in processes]
@@ -53,7 +53,7 @@ def times(ingot: pathlib.Path, program: pathlib.Path, variants: dict[str, str], 
         digests.append(hashlib.sha256(executable.read_bytes()).digest())
         executables[digests[-1]] = executable
     races = [race(list(executables.values()), program.parent) for _ in range(runs)]
-    means = dict(zip(executables, map(statistics.mean, zip(*races))))
+    means = dict(zip(executables, map(statistics.fmean, zip(*races))))
     return [means[digest] for digest in digests]
 
 

@@ -166,9 +166,9 @@ def pass_lists(ingot):
 
     def in_stages(rows):
         """The passes that take a front end's IR, and then those that take a laid out one."""
-        return ",".join([row["name"] for row in rows if row["takes"].startswith("source")]
-                        + ["layout"]
-                        + [row["name"] for row in rows if re.search("laid_out|rooted", row["takes"])])
+        early = [row["name"] for row in rows if row["takes"].startswith("source")]
+        late = [row["name"] for row in rows if re.search("laid_out|rooted", row["takes"])]
+        return ",".join([*early, "layout", *late])
     return [row["name"] for row in rows] + [in_stages(rows[::-1]), in_stages(rows * 2)]
 
 

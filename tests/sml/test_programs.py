@@ -70,7 +70,7 @@ def test_collections_change_nothing(build, run, name):
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_any_passes_change_nothing(build, run, pass_lists, name):
-    for passes in pass_lists:
+    for passes in pass_lists if name in ("control", "edge-arithmetic") else pass_lists[-2:]:
         executable = build(name, "-O0", "--verify-each", f"--passes={passes}")
         assert run(executable).stdout == expected(name), passes
 

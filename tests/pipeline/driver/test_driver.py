@@ -120,7 +120,8 @@ def test_dumps_are_programs(opt, ingot, tmp_path):
 def test_a_dump_can_show_one_function(opt):
     dump = opt("--passes", "shrink", "--dump-after", "shrink", "--function", "flat").stderr
     assert "return 3" in dump and "@main" not in dump
-    assert 'did you mean "flat"?' in opt("--dump-after", "all", "--function", "flap", status=1).stderr
+    error = opt("--dump-after", "all", "--function", "flap", status=1).stderr
+    assert 'did you mean "flat"?' in error
 
 
 def test_a_pass_can_print_a_table(opt):

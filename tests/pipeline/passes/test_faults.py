@@ -39,7 +39,8 @@ func @hidden(%number: i64) -> i64 {
 entry @main
 """
 EVERY_PASS = ("build-ssa,inline(recursive=50),unbox,sccp,gvn,remove-checks,insert-preheaders,"
-              "split-critical-edges,gcm,dce,chain-branches,shrink,predict-branches,reshape-branches")
+              "split-critical-edges,gcm,dce,chain-branches,shrink,predict-branches,"
+              "reshape-branches")
 
 
 @pytest.fixture(params=["-O0", "-O1", "-O2", f"--passes={EVERY_PASS}"], ids=lambda flag: flag[:8])
@@ -313,7 +314,8 @@ def test_huge_chains_lists_and_switches(build):
 
 
 def test_wide_tail_calls_keep_the_stack_constant_and_aligned(build, tmp_path):
-    (tmp_path / "probe.c").write_text("long probe(void) { return (long)__builtin_frame_address(0); }")
+    (tmp_path / "probe.c").write_text(
+        "long probe(void) { return (long)__builtin_frame_address(0); }")
     count, rounds = 30, 1_000_001
     params = ", ".join(f"%a{i}: i64" for i in range(count))
     rotated = ", ".join(f"%a{(i + 1) % count}" for i in range(count))

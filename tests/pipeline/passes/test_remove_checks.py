@@ -20,9 +20,11 @@ def random_loop(generator, name):
             x, y = generator.sample([x, y], 2)
             test = generator.choice(["slt", "slt", "sle", "ult", "ule", "eq"])
             edges = generator.sample([f"next{n}", f"done({n})"], 2)
-            return f"%t{n} = {test} i8 {x}, i8 {y}\nif %t{n} then {edges[0]} else {edges[1]}\nnext{n}:"
+            return (f"%t{n} = {test} i8 {x}, i8 {y}\n"
+                    f"if %t{n} then {edges[0]} else {edges[1]}\nnext{n}:")
         if kind < 0.55:
-            return f"switch {x} {{ {generator.choice(NUMBERS)}: done({n}), default: next{n} }}\nnext{n}:"
+            case = generator.choice(NUMBERS)
+            return f"switch {x} {{ {case}: done({n}), default: next{n} }}\nnext{n}:"
         values.append(f"%v{n}")
         if kind < 0.8:
             operation = generator.choice(["sadd", "sadd", "ssub", "ssub", "smul"])
@@ -50,7 +52,7 @@ done(%place: i64):
 func @all_{name}() {{
 """ + "".join(f"  %r{a + 128}.{b + 128} = call @{name}({a}, {b})\n"
               f"  ccall @ingot_print_i64(%r{a + 128}.{b + 128})\n  ccall @ingot_print_char(32)\n"
-              for a in INPUTS for b in INPUTS[1::2]) + "  ccall @ingot_print_char(10)\n  return\n}\n"
+              for a in INPUTS for b in INPUTS[1::2]) + "ccall @ingot_print_char(10)\nreturn\n}\n"
 
 
 def test_no_check_that_can_fail_is_removed(ingot, tmp_path):
