@@ -80,9 +80,15 @@ def test_big_integers_survive_a_collection_at_every_allocation(build, run):
 
 
 @pytest.mark.parametrize("triple", OTHER_TARGETS)
-@pytest.mark.parametrize("name", [name for name in PROGRAMS if name != "signal-storm"])
+@pytest.mark.parametrize("name", PROGRAMS)
 def test_other_targets_print_the_same(build, run, name, triple):
     assert run(*runner(triple), build(name, f"--target={triple}")).stdout == expected(name)
+
+
+@pytest.mark.parametrize("triple", OTHER_TARGETS)
+def test_other_targets_run_unoptimized_code(build, run, triple):
+    executable = build("control", f"--target={triple}", "-O0")
+    assert run(*runner(triple), executable).stdout == expected("control")
 
 
 @pytest.mark.parametrize("triple", [HOST, *OTHER_TARGETS])
