@@ -19,7 +19,8 @@ static void churn(void) {
 
 static void roots(void) {
   static IngotRef* all[kRoots];
-  for (int index = 0; index < kRoots; ++index) all[index] = ingot_new_root(new_cell(index, kNoCell));
+  for (int index = 0; index < kRoots; ++index)
+    all[index] = ingot_new_root(new_cell(index, kNoCell));
   for (int index = 0; index < kRoots; index += 2) ingot_free_root(all[index]);
   ingot_collect();
   for (int index = 1; index < kRoots; index += 2) ingot_store(all[index], new_cell(1, *all[index]));
@@ -57,7 +58,8 @@ static void finalizers(void) {
   ingot_add_finalizer(*root, count, &kept);
   IngotRef* bytes = ingot_pin(ingot_new_sequence(0, 1, 100));
   ingot_add_finalizer(*bytes, count, &pinned);
-  for (int index = 0; index < 100; ++index) ingot_add_finalizer(new_cell(0, kNoCell), count, &young);
+  for (int index = 0; index < 100; ++index)
+    ingot_add_finalizer(new_cell(0, kNoCell), count, &young);
   ingot_collect();
   printf("finalized %d %d %d\n", young, kept, pinned);
   ingot_free_root(root);
