@@ -52,6 +52,7 @@ ingot_add_subdirectories(
   service/cache
   service/server
   service/client
+  service/prof
   bench
   deploy)
 

@@ -14,7 +14,8 @@ set_source_files_properties(target.cc PROPERTIES
                             COMPILE_DEFINITIONS INGOT_HOST_TRIPLE="${CMAKE_LIBRARY_ARCHITECTURE}")
 
 ingot_library(ingot_codegen_llvm
-  SOURCES llvm/arithmetic.cc llvm/c_structs.cc llvm/compile_unit.cc llvm/emitter.cc
+  SOURCES llvm/arithmetic.cc llvm/c_structs.cc llvm/compile_unit.cc llvm/debug_info.cc
+          llvm/emitter.cc
           llvm/function_lowering.cc llvm/heap_emitter.cc llvm/module_lowering.cc llvm/optimizer.cc
   DEPS ingot_codegen ingot_llvm)
 

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/unit_format.h"
+#include "ingot/profile_abi.h"
 #include "pipeline/ir/c_struct.h"
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/semantics.h"
@@ -33,8 +34,15 @@ class UnitBuilder {
     body.values = source.values;
     ir::Compact(body);
     for (ir::Value& value : body.values) Translate(value);
+    const bool is_described = contents_.options.debug_info;
+    if (is_described) {
+      target_.functions[own].position = Translated(source.position);
+      contents_.debug_names.resize(target_.functions.size());
+      contents_.debug_names[own.index] = source.name;
+    }
     for (ir::Block& block : body.blocks) {
       ir::ForEachInstruction(block, [&](ir::Instruction& instruction) { Translate(instruction); });
+      if (is_described) continue;
       std::erase_if(block.instructions, [](const ir::Instruction& instruction) {
         return ir::InfoOf(instruction.op).immediates[0] == ir::Immediate::kSourceFunction;
       });
@@ -51,6 +59,10 @@ class UnitBuilder {
       if (global.linkage == ir::Linkage::kImported || global.kind == ir::Global::Kind::kCode)
         continue;
       const GlobalId own = Declare(id);
+      if (global.name == INGOT_PROFILE_TABLE_NAME && global.kind == ir::Global::Kind::kBytes &&
+          global.is_mutable && global.bytes.size() >= sizeof(IngotProfileTable)) {
+        contents_.profile_table = own;
+      }
       for (ir::Value& arg : global.args) Translate(arg);
       global.name = target_.globals[own].name;
       global.linkage = ir::Linkage::kExported;
@@ -134,8 +146,15 @@ class UnitBuilder {
     if (value.is_global()) value.bits = Declare(value.global()).index;
   }
 
+  ir::Position Translated(ir::Position position) {
+    if (!contents_.options.debug_info || position.line == 0) return {};
+    const auto [entry, is_new] = files_.try_emplace(position.file, target_.source_files.size());
+    if (is_new) target_.source_files.push_back(source_.source_files[position.file]);
+    return {entry->second, position.line, position.column};
+  }
+
   void Translate(ir::Instruction& instruction) {
-    instruction.position = {};
+    instruction.position = Translated(instruction.position);
     // The nursery's slack makes the code of a check the same for any number of words.
     if (instruction.op == ir::Op::kHeapCheck || instruction.op == ir::Op::kHeapCollect) {
       instruction.immediates = {};
@@ -151,6 +170,12 @@ class UnitBuilder {
     uint32_t& immediate = instruction.immediates[0];
     if (info.immediates[0] == ir::Immediate::kFunction) {
       immediate = Declare(instruction.function()).index;
+    } else if (info.immediates[0] == ir::Immediate::kSourceFunction) {
+      if (!contents_.options.debug_info) return;
+      const auto& [name, position] = source_.source_functions[immediate];
+      const auto [entry, is_new] = sources_.try_emplace(immediate, target_.source_functions.size());
+      if (is_new) target_.source_functions.push_back({name, Translated(position)});
+      immediate = entry->second;
     } else if (info.immediates[0] == ir::Immediate::kType) {
       immediate = target_.types.Code(source_.types[instruction.type()].signature).index;
     } else if (info.immediates[0] == ir::Immediate::kForeign) {
@@ -165,6 +190,7 @@ class UnitBuilder {
   absl::flat_hash_map<FunctionId, FunctionId> functions_;
   absl::flat_hash_map<GlobalId, GlobalId> globals_;
   absl::flat_hash_map<ir::ForeignId, uint32_t> foreigns_;
+  absl::flat_hash_map<uint32_t, uint32_t> files_, sources_;
 };
 
 }  // namespace

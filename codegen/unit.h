@@ -21,7 +21,8 @@ struct Options {
   Target target;
   uint32_t level = 2;  // LLVM's effort: 0, 1 or 2.
   Emit emit = Emit::kObject;
-  bool verify = false;  // Run LLVM's verifier on what we give it.
+  bool verify = false;      // Run LLVM's verifier on what we give it.
+  bool debug_info = false;  // DWARF from the positions and markers, and unwind tables.
 };
 
 // A symbol of the final object.

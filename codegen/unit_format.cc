@@ -61,12 +61,15 @@ void Code(Coder& coder, Item& item) {
     CodeAll(coder, item.symbol, item.params, item.result, item.fixed_params, item.kind);
   } else if constexpr (kIs<Item, Options>) {
     CodeAll(coder, item.target.triple, item.target.cpu, item.target.features, item.level, item.emit,
-            item.verify);
+            item.verify, item.debug_info);
+  } else if constexpr (kIs<Item, ir::SourceFunction>) {
+    CodeAll(coder, item.name, item.position);
   } else {
     static_assert(kIs<Item, UnitContents>);
     auto& module = item.module;
     CodeAll(coder, item.options, module.dynamic_rounding, module.entry, module.foreigns,
-            module.globals, module.functions, module.source_files);
+            module.globals, module.functions, module.source_files, module.source_functions,
+            item.debug_names, item.profile_table);
   }
 }
 

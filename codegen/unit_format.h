@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "absl/strings/string_view.h"
 #include "codegen/unit.h"
@@ -15,6 +16,9 @@ namespace ingot::codegen {
 struct UnitContents {
   Options options;
   ir::Module module;
+  // With debug information: by function, the real names of those that it defines.
+  std::vector<std::string> debug_names;
+  ir::GlobalId profile_table;  // If it defines one.
 };
 
 // Names of blocks and values are left out.

@@ -24,6 +24,8 @@ endfunction()
 ingot_runtime_archive(ingot_main main.c)
 ingot_runtime_archive(ingot_runtime
   collector.c heap.c large_objects.c machine_stack.c memory.c print.c rounding.c stacks.c start.c
+  profile/hooks.c profile/profiler.c profile/sampler.c profile/tree.c profile/writer.c
+ 
   coroutines.c handles.c switch_stack.S)
 
 ingot_add_subdirectories(sml)

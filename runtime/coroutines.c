@@ -5,6 +5,7 @@
 
 #include "ingot/stacks.h"
 #include "runtime/internal.h"
+#include "runtime/profile/hooks.h"
 
 /* Calls `code`, which is in Ingot's convention. The code generator makes it. */
 typedef IngotRef CoroutineEntry(void* code, IngotRef argument, IngotRef sent);
@@ -70,6 +71,7 @@ static void start_coroutine(void) {
   Coroutine* coroutine = coroutine_of(state.running);
   CoroutineEntry* entry = coroutine->entry;
   coroutine->entry = NULL;
+  ingot_profile_current = &ingot_profile_hooks.root.costs;
   state.sent = entry(coroutine->code, take(&coroutine->frames), take(&state.sent));
   state.target = take(&coroutine_of(state.running)->resumer);
   state.has_ended = true;

@@ -5,6 +5,7 @@
 
 #include "ingot/stacks.h"
 #include "runtime/internal.h"
+#include "runtime/profile/hooks.h"
 
 enum {
   kLeastNursery = 4 << 20,
@@ -124,6 +125,7 @@ static void collect(bool is_major) {
   const uint64_t start = nanoseconds();
   const size_t used = young_bytes();
   heap.statistics.bytes_allocated += used;
+  ingot_profile_hooks.is_collecting = true;
   if (is_major) {
     collect_major();
   } else {
@@ -133,6 +135,7 @@ static void collect(bool is_major) {
   if (ingot_settings.stress) memset(heap.young.start, 0xDE, used);
   ingot_context.heap_pointer = heap.young.start;
   set_limit();
+  ingot_profile_hooks.is_collecting = false;
   heap.statistics.collector_nanoseconds += nanoseconds() - start;
   if (ingot_roots.run_finalizers != NULL) ingot_roots.run_finalizers(is_major);
   if (heap.observer != NULL) heap.observer();
@@ -191,6 +194,7 @@ static IngotRef allocate_small(uint64_t header, size_t bytes) {
   make_room();
   uint64_t* start = (uint64_t*)ingot_context.heap_pointer;
   ingot_context.heap_pointer += bytes;
+  ingot_profile_current->bytes += bytes;
   *start = header;
   return (IngotRef)(start + 1);
 }
@@ -203,6 +207,7 @@ static IngotRef allocate_large(uint64_t header, size_t bytes, bool zeroed) {
   }
   heap.large_bytes += bytes;
   heap.statistics.bytes_allocated += bytes;
+  ingot_profile_current->bytes += bytes;
   uint64_t* start = ingot_allocate_large(bytes, zeroed);
   *start = header | INGOT_HEADER_LARGE;
   return (IngotRef)(start + 1);
@@ -251,7 +256,9 @@ void ingot_shorten_sequence(IngotRef sequence, size_t length) {
      next. The newest object can give its room back at once. */
   if (elements + round_up(ingot_length(sequence) * size, kWordBytes) ==
       ingot_context.heap_pointer) {
-    ingot_context.heap_pointer = elements + round_up(length * size, kWordBytes);
+    char* end = elements + round_up(length * size, kWordBytes);
+    ingot_profile_current->bytes -= ingot_context.heap_pointer - end;
+    ingot_context.heap_pointer = end;
   }
   *(uint64_t*)sequence = length;
 }

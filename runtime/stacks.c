@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "runtime/internal.h"
+#include "runtime/profile/hooks.h"
 
 /* Not inlined, so that all of its caller's frame lies above its own. */
 static __attribute__((noinline)) IngotRef copy_stack(jmp_buf resume) {
@@ -33,8 +34,9 @@ __attribute__((noinline)) IngotRef ingot_capture_stack(void) {
   if (ingot_stacks.native_top == NULL) ingot_fail("a stack can be captured only under ingot_run");
   if (ingot_stacks.parked_base != NULL) ingot_fail("a coroutine's stack cannot be captured");
   jmp_buf resume;
-  if (_setjmp(resume) != 0) return 0;
-  return copy_stack(resume);
+  if (_setjmp(resume) == 0) return copy_stack(resume);
+  ingot_profile_hooks.is_replacing_stack = false;
+  return 0;
 }
 
 /* Runs below the frames that it writes. `padding` keeps the space between from being dropped. */
@@ -58,5 +60,6 @@ static __attribute__((noinline, noreturn)) void restore_stack(const CapturedStac
 void ingot_reinstate_stack(IngotRef captured) {
   const CapturedStack* stack = ingot_elements(captured);
   const size_t depth = ingot_stacks.native_top - (char*)__builtin_frame_address(0);
+  ingot_profile_hooks.is_replacing_stack = true;
   restore_stack(stack, alloca(larger(stack->native_bytes, depth) - depth + 256));
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "runtime/internal.h"
+#include "runtime/profile/hooks.h"
 
 Settings ingot_settings;
 static int argument_count;
@@ -38,7 +39,11 @@ void ingot_fail(const char* format, ...) {
   exit(1);
 }
 
-void ingot_uncaught_exception(void) { ingot_fail("uncaught exception"); }
+void ingot_uncaught_exception(void) {
+  /* So that the stack follows the message. */
+  if (ingot_profile_hooks.print_raise != NULL) atexit(ingot_profile_hooks.print_raise);
+  ingot_fail("uncaught exception");
+}
 
 static size_t parse_size(const char* name, const char* text) {
   static const char kUnits[] = "KMGT";

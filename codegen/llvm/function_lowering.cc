@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "codegen/llvm/c_structs.h"
+#include "codegen/llvm/debug_info.h"
 #include "codegen/llvm/heap_emitter.h"
 #include "ingot/abi.h"
 #include "llvm/IR/Dominators.h"
@@ -21,6 +22,8 @@ using ir::ValueId;
 using llvm::BasicBlock;
 using llvm::Value;
 
+constexpr char kProfileField[] = "ingot_profile_current";
+
 // The blocks are in reverse postorder. A reference that is reloaded has several definitions: like
 // the heap pointer it is kept in a stack slot, and LLVM builds its SSA form at the end.
 class FunctionLowering {
@@ -35,7 +38,14 @@ class FunctionLowering {
         slots_(source_.values.size(), 0),
         blocks_(source_.blocks.size()) {}
 
-  void Run() {
+  void Run(ir::FunctionId own_id) {
+    DebugInfo* const debug_info = module_.debug_info();
+    const auto locate = [&](const ir::Instruction& instruction) {
+      if (debug_info != nullptr) emitter_.SetCurrentDebugLocation(debug_info->Locate(instruction));
+    };
+    if (debug_info != nullptr) {
+      emitter_.SetCurrentDebugLocation(debug_info->StartFunction(own_id, emitter_.function()));
+    }
     heap_.SetHeapPointer(emitter_.function().getArg(0));
     Survey();
     blocks_[ir::kEntryBlock].start = emitter_.GetInsertBlock();
@@ -43,13 +53,16 @@ class FunctionLowering {
     for (const BlockId id : source_.blocks.ids()) {
       const ir::Block& block = source_.blocks[id];
       emitter_.SetInsertPoint(blocks_[id].start);
+      if (debug_info != nullptr) debug_info->StartBlock(id);
       for (size_t index = 0; index < block.params.size(); ++index) {
         Define(block.params[index], blocks_[id].params[index]);
       }
       for (const ir::Instruction& instruction : block.instructions) {
+        locate(instruction);
         Value* result = Lower(instruction);
         if (instruction.result.valid()) Define(instruction.result, result);
       }
+      locate(block.terminator);
       LowerTerminator(block.terminator);
     }
     llvm::DominatorTree dominators(emitter_.function());
@@ -173,15 +186,28 @@ class FunctionLowering {
     return call;
   }
 
+  Value* ProfileField() {
+    llvm::GlobalVariable* field =
+        module_.target().getOrInsertGlobal(kProfileField, emitter_.getPtrTy());
+    field->setVisibility(llvm::GlobalValue::HiddenVisibility);
+    return field;
+  }
+
   Value* Lower(const ir::Instruction& instruction) {
     const ir::TypeId type =
         instruction.result.valid() ? source_.TypeOf(instruction.result) : ir::TypeId();
     switch (instruction.op) {
+      case Op::kEnter:
+      case Op::kLeave:
+      case Op::kCount:
       case Op::kKeepAlive:
         return nullptr;
       case Op::kCode:
         return module_.FunctionOf(instruction.function());
       case Op::kForeignAddress:
+        if (module_.source().foreigns[instruction.foreign()].symbol == kProfileField) {
+          return ProfileField();
+        }
         return DeclareForeign(module_.source().foreigns[instruction.foreign()]).getCallee();
       case Op::kForeignCall:
         return CallForeign(module_.source().foreigns[instruction.foreign()],
@@ -190,6 +216,12 @@ class FunctionLowering {
         return emitter_.Load(type, Use(instruction.args[0]), std::nullopt, false);
       case Op::kPtrStore: {
         const Values args = Uses(instruction.args);
+        if (args[0]->getName() == kProfileField) {
+          // A signal handler reads it.
+          emitter_.CreateStore(args[1], args[0], /*isVolatile=*/true)
+              ->setMetadata(llvm::LLVMContext::MD_tbaa, module_.AliasTag(kContextClass));
+          return nullptr;
+        }
         emitter_.Store(args[1], args[0], std::nullopt, false);
         return nullptr;
       }
@@ -370,7 +402,7 @@ class FunctionLowering {
 }  // namespace
 
 void LowerFunction(ModuleLowering& module, ir::FunctionId id) {
-  FunctionLowering(module, id).Run();
+  FunctionLowering(module, id).Run(id);
 }
 
 }  // namespace ingot::codegen

@@ -1,9 +1,11 @@
 #include "codegen/llvm/module_lowering.h"
 
 #include <algorithm>
+#include <optional>
 #include <vector>
 
 #include "codegen/llvm/c_structs.h"
+#include "codegen/llvm/debug_info.h"
 #include "ingot/abi.h"
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
@@ -89,7 +91,23 @@ class StaticObject {
   size_t size_ = 0;
 };
 
-// Adds a constructor that hands the runtime an IngotStaticRoots.
+// Adds a constructor that calls a function of the runtime.
+void CallAtStart(ModuleLowering& module, const char* symbol, llvm::Constant* argument) {
+  llvm::IRBuilder<> builder(module.context());
+  llvm::Function* constructor =
+      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), false),
+                             llvm::GlobalValue::InternalLinkage, "ingot-register", module.target());
+  module.AddDefinitionAttributes(*constructor);
+  builder.SetInsertPoint(llvm::BasicBlock::Create(module.context(), "", constructor));
+  builder.CreateCall(
+      module.DeclareC(
+          symbol, llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false), true),
+      {argument});
+  builder.CreateRetVoid();
+  llvm::appendToGlobalCtors(module.target(), constructor, 65535);
+}
+
+// Hands the runtime an IngotStaticRoots.
 void RegisterRoots(ModuleLowering& module, llvm::ArrayRef<llvm::Constant*> objects) {
   llvm::IRBuilder<> builder(module.context());
   const auto define = [&](llvm::Constant* value, const char* name) {
@@ -103,18 +121,7 @@ void RegisterRoots(ModuleLowering& module, llvm::ArrayRef<llvm::Constant*> objec
       define(llvm::ConstantStruct::getAnon({llvm::ConstantPointerNull::get(builder.getPtrTy()),
                                             builder.getInt64(objects.size()), list}),
              "roots");
-  llvm::Function* constructor =
-      llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), false),
-                             llvm::GlobalValue::InternalLinkage, "ingot-register", module.target());
-  module.AddDefinitionAttributes(*constructor);
-  builder.SetInsertPoint(llvm::BasicBlock::Create(module.context(), "", constructor));
-  builder.CreateCall(
-      module.DeclareC("ingot_register_static_roots",
-                      llvm::FunctionType::get(builder.getVoidTy(), {builder.getPtrTy()}, false),
-                      true),
-      {roots});
-  builder.CreateRetVoid();
-  llvm::appendToGlobalCtors(module.target(), constructor, 65535);
+  CallAtStart(module, "ingot_register_static_roots", roots);
 }
 
 }  // namespace
@@ -175,6 +182,10 @@ void ModuleLowering::Run() {
     }
   }
   if (!roots.empty()) RegisterRoots(*this, roots);
+  if (unit_.profile_table.valid()) {
+    llvm::Constant* table = ConstantOf(ir::Value::OfGlobal(ir::kRef, unit_.profile_table));
+    CallAtStart(*this, "ingot_profile_register", Offset(table, INGOT_ELEMENTS_OFFSET));
+  }
   constexpr char kCoroutineEntry[] = "ingot_coroutine_entry";
   if (std::ranges::count(source().foreigns, kCoroutineEntry, &ir::Foreign::symbol) > 0) {
     LowerCoroutineEntry(*this, kCoroutineEntry);
@@ -189,9 +200,13 @@ void ModuleLowering::Run() {
     }
   }
   if (source().entry.valid()) LowerEntryPoint(*this, source().entry, "ingot_main", true);
+  std::optional<DebugInfo> debug_info;
+  if (!unit_.debug_names.empty()) debug_info_ = &debug_info.emplace(unit_, target_);
   for (const ir::FunctionId id : source().functions.ids()) {
     if (!source().functions[id].blocks.empty()) LowerFunction(*this, id);
   }
+  if (debug_info) debug_info->Finish();
+  debug_info_ = nullptr;
 }
 
 llvm::Type* ModuleLowering::TypeOf(ir::TypeId type) const {
@@ -247,6 +262,7 @@ llvm::MDNode* ModuleLowering::AliasTag(uint32_t alias_class) {
 
 void ModuleLowering::AddDefinitionAttributes(llvm::Function& function) const {
   function.setDoesNotThrow();
+  if (options().debug_info) function.setUWTableKind(llvm::UWTableKind::Async);
   function.addFnAttr("target-cpu", options().target.cpu);
   function.addFnAttr("target-features", options().target.features);
 }

@@ -11,6 +11,8 @@
 
 namespace ingot::codegen {
 
+class DebugInfo;
+
 // Every Ingot function has one LLVM prototype, as `musttail` demands:
 //
 //   {heap pointer, integers..., floats...} (heap pointer, shadow pointer, integers..., floats...)
@@ -50,6 +52,8 @@ class ModuleLowering {
   llvm::LLVMContext& context() const { return target_.getContext(); }
   const Convention& convention() const { return convention_; }
   llvm::FunctionType* prototype() const { return prototype_; }
+  // While functions are lowered, and only if it was asked for.
+  DebugInfo* debug_info() const { return debug_info_; }
 
   llvm::Type* TypeOf(ir::TypeId type) const;
   llvm::Function* FunctionOf(ir::FunctionId id) const { return functions_[id]; }
@@ -71,6 +75,7 @@ class ModuleLowering {
   ir::IdVector<ir::FunctionId, llvm::Function*> functions_;
   ir::IdVector<ir::GlobalId, llvm::GlobalVariable*> globals_;
   std::map<uint32_t, llvm::MDNode*> alias_tags_;
+  DebugInfo* debug_info_ = nullptr;
 };
 
 // The parts, each in its own file.

@@ -8,4 +8,4 @@ ingot_library(ingot_driver
     pipeline.cc
     report.cc
     trace.cc
-  DEPS ingot_formats ingot_passes absl::str_format absl::synchronization)
+  DEPS ingot_formats ingot_passes ingot_profile_passes absl::str_format absl::synchronization)

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "pipeline/passes/passes.h"
+#include "pipeline/passes/profile/instrument_profile.h"
 
 namespace ingot::driver {
 namespace {
@@ -92,6 +93,10 @@ std::vector<PassInfo> MakeTable() {
         .Number("max-words", 1023, 2, 65536, "The most words that one check covers.")
         .Flag("poll", false, "Check in every loop, so that signals are served promptly.")
         .Flag("table", false, "Print each entry point with its kind, words and instructions."),
+    Row("instrument-profile", passes::InstrumentProfile, "Turns profile markers into measurements. `--profile` adds it.")
+        .Takes(kChecked, kChecked).Required().KeepsControlFlow()
+        .Number("mode", 4, 1, 5, "1 is time, 2 time-field, 3 alloc, 4 count and 5 call-stack.")
+        .Flag("stack", false, "Also charge every function on the stack."),
     Row("gc-roots", passes::GcRoots, "Saves the references that live across each call and check.")
         .Lowers(kChecked, kRooted),
     Row("check-gc-invariants", passes::CheckGcInvariants, "Proves that no derived or unrecorded pointer lives across a safepoint.")

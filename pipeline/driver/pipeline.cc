@@ -186,6 +186,16 @@ absl::StatusOr<Pipeline> Pipeline::ForLevel(int level, Goal goal) {
   return pipeline;
 }
 
+absl::StatusOr<Pipeline> Pipeline::WithStepBefore(absl::string_view next,
+                                                  absl::string_view text) const {
+  INGOT_ASSIGN_OR_RETURN(Step step, ParseStep(text));
+  step.for_goal = true;
+  Pipeline pipeline = *this;
+  pipeline.steps_.insert(std::ranges::find(pipeline.steps_, FindPass(next), &Step::pass),
+                         std::move(step));
+  return pipeline;
+}
+
 std::string Pipeline::Canonical() const {
   std::string text;
   for (const Step& step : steps_) {

@@ -38,6 +38,9 @@ class Pipeline {
   // `level` is 0, 1 or 2.
   static absl::StatusOr<Pipeline> ForLevel(int level, Goal goal);
 
+  // This pipeline with one more pass, such as "gvn(fold-globals=false)", before the pass `next`.
+  absl::StatusOr<Pipeline> WithStepBefore(absl::string_view next, absl::string_view text) const;
+
   // Every step with every option, for a cache key: equal texts do equal work.
   std::string Canonical() const;
 

@@ -36,3 +36,8 @@ ingot_library(ingot_passes
     unbox_plan.cc
     unbox_free_vars.cc
   DEPS ingot_analysis ingot_ir absl::hash)
+
+ingot_library(ingot_profile_passes
+  SOURCES profile/instrument_profile.cc profile/select_markers.cc profile/table.cc
+  DEPS ingot_passes -l:libre2.a)
+target_include_directories(ingot_profile_passes PRIVATE ${PROJECT_SOURCE_DIR}/runtime/include)

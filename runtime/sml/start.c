@@ -104,3 +104,11 @@ void MLton_bug(const char* message) {
 static int32_t is_original = 1;
 int32_t GC_getAmOriginal(UNUSED_STATE) { return is_original; }
 void GC_setAmOriginal(UNUSED_STATE, int32_t value) { is_original = value; }
+
+/* For `--profile count` the Basis Library is compiled as for MLton's own profiler, which it starts
+   and stops through these. Ingot's profiler keeps and writes the counts, so they have no work. */
+void* GC_getProfileCurrent(UNUSED_STATE) { return NULL; }
+void GC_setProfileCurrent(UNUSED_STATE, void* data) { (void)data; }
+void GC_profileDone(UNUSED_STATE) {}
+void GC_profileFree(UNUSED_STATE, void* data) { (void)data; }
+void GC_profileWrite(UNUSED_STATE, void* data, const char* path) { (void)data, (void)path; }

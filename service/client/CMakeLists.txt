@@ -8,6 +8,7 @@ ingot_library(ingot_command_line
   SOURCES
     command.cc
     compile_session.cc
+    graphviz.cc
     host.cc
     input_loader.cc
     inspection_flags.cc
@@ -31,6 +32,7 @@ add_executable(ingot
   interp_command.cc
   main.cc
   opt_command.cc
+  prof_command.cc
   run_command.cc
   stats_command.cc
   view_command.cc)

@@ -13,6 +13,7 @@ std::unique_ptr<Command> MakeCompileCommand();
 std::unique_ptr<Command> MakeInfoCommand();
 std::unique_ptr<Command> MakeInterpCommand();
 std::unique_ptr<Command> MakeOptCommand();
+std::unique_ptr<Command> MakeProfCommand();
 std::unique_ptr<Command> MakeRunCommand();
 std::unique_ptr<Command> MakeStatsCommand();
 std::unique_ptr<Command> MakeViewCommand();

@@ -1,7 +1,9 @@
 #include "service/client/compile_session.h"
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "codegen/target.h"
 #include "pipeline/ir/status_macros.h"
 #include "service/cache/files.h"
@@ -32,6 +34,27 @@ void CompileSession::Declare(Flags& flags, Goal goal) {
     flags.Option("--target", "TRIPLE", targets_, "Compile for this machine; may be repeated");
     flags.Option("--cpu", "NAME", cpu_, "Use the instructions of this CPU, or of 'native'");
     flags.Switch("-g", debug_info_, "Emit line tables for debuggers and profilers");
+    flags.Group("Profiling");
+    flags.Option("--profile", "time|time-field|alloc|count|call-stack", profile_mode_,
+                 "Make the program measure its source functions");
+    flags.Switch("--profile-stack", profile_stack_, "Also charge every function on the stack");
+    for (const bool exclude : {false, true}) {
+      flags.Each(
+          exclude ? "--profile-exclude" : "--profile-include", "REGEX",
+          [this, exclude](const std::string& pattern) {
+            v1::ProfileOptions::Filter& filter = *options_.mutable_profile()->add_filters();
+            filter.set_pattern(ToValidUtf8(pattern));
+            filter.set_exclude(exclude);
+          },
+          exclude ? "Charge the functions of these files to their callers"
+                  : "Show the functions of these files; the last match decides");
+    }
+    flags.Each(
+        "--profile-c", "REGEX",
+        [this](const std::string& pattern) {
+          options_.mutable_profile()->add_c_patterns(ToValidUtf8(pattern));
+        },
+        "Show the C calls made from these files");
   }
   inspection_.Declare(flags);
   loader_.Declare(flags);
@@ -57,6 +80,14 @@ absl::StatusOr<v1::CompileRequest> CompileSession::MakeRequest(
   options.set_min_blocks(min_blocks_);
   options.set_verify_each(verify_each_);
   options.set_debug_info(debug_info_);
+  if (profile_stack_) options.mutable_profile()->set_stack(true);
+  if (v1::ProfileMode mode; v1::ProfileMode_Parse(
+          "PROFILE_MODE_" + absl::StrReplaceAll(absl::AsciiStrToUpper(profile_mode_), {{"-", "_"}}),
+          &mode)) {
+    options.mutable_profile()->set_mode(mode);
+  } else if (options.has_profile()) {
+    return UsageError("the --profile-* flags need --profile MODE");
+  }
   INGOT_RETURN_IF_ERROR(inspection_.AddTo(*options.mutable_inspection(), paths));
   if (goal_ == Goal::kMachineCode) {
     for (const std::string& triple : Targets()) {
@@ -69,7 +100,8 @@ absl::StatusOr<v1::CompileRequest> CompileSession::MakeRequest(
                              cpu_ == "native" ? NativeCpu() : ToValidUtf8(cpu_));
     }
   }
-  loader_.keep_source_markers = debug_info_;
+  loader_.keep_source_markers = debug_info_ || options.has_profile();
+  loader_.keep_empty_markers = options.profile().mode() == v1::PROFILE_MODE_COUNT;
   for (const std::string& path : paths) {
     INGOT_ASSIGN_OR_RETURN(*request.add_inputs(), loader_.Load(path));
   }

@@ -6,8 +6,10 @@
 #include <cstdio>
 #include <cstring>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "pipeline/formats/formats.h"
@@ -83,7 +85,9 @@ absl::StatusOr<std::string> InputLoader::RunMlton(const std::string& path) {
   }
 
   std::vector<std::string> arguments = {"mlton", "-keep", "ssa2", "-stop-pass", "ssa2Simplify"};
-  if (keep_source_markers) arguments.insert(arguments.end(), {"-profile", "drop"});
+  if (keep_source_markers) {
+    arguments.insert(arguments.end(), {"-profile", keep_empty_markers ? "count" : "drop"});
+  }
   for (size_t i = 0; i < mlton_values_.size(); ++i) {
     for (const std::string& value : mlton_values_[i]) {
       arguments.push_back(kMltonFlags[i].name);
@@ -120,7 +124,15 @@ absl::StatusOr<std::string> InputLoader::RunMlton(const std::string& path) {
   }
   INGOT_ASSIGN_OR_RETURN(const std::string declarations, ReadFile(header_path));
   exports_source_ += DefineSmlExports(declarations);
-  return ReadFile(absl::StrCat(folder.path(), "/", Stem(source), ".ssa2"));
+  INGOT_ASSIGN_OR_RETURN(std::string program,
+                         ReadFile(absl::StrCat(folder.path(), "/", Stem(source), ".ssa2")));
+  if (!keep_source_markers || prefix.empty()) return program;
+  // Markers too name files as the user did.
+  const std::vector<absl::string_view> lines = absl::StrSplit(program, '\n');
+  return absl::StrJoin(lines, "\n", [&](std::string* text, absl::string_view line) {
+    const bool is_marker = absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "prof ");
+    *text += is_marker ? absl::StrReplaceAll(line, {{" " + prefix, " "}}) : std::string(line);
+  });
 }
 
 absl::StatusOr<v1::Input> InputLoader::Load(const std::string& path) {

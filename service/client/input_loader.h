@@ -30,6 +30,8 @@ class InputLoader {
 
   // Set before Load: makes MLton keep its source markers.
   bool keep_source_markers = false;
+  // Even those around code that MLton folds away, so that every entry can be counted.
+  bool keep_empty_markers = false;
 
  private:
   absl::StatusOr<std::string> RunMlton(const std::string& path);

@@ -27,6 +27,7 @@ constexpr Row kCommands[] = {
     {"opt", "Print the IR after the passes, or convert it", MakeOptCommand},
     {"interp", "Run a program in the reference interpreter", MakeInterpCommand},
     {"view", "Draw a graph of a function, or of the calls", MakeViewCommand},
+    {"prof", "Report the profiles that a program wrote", MakeProfCommand},
     {"cc", "Run a Clang command with its back end in the service", MakeCcCommand},
     {"stats", "Show hits, misses and local fallbacks", MakeStatsCommand},
     {"info", "List passes, pipelines, targets, limits and versions", MakeInfoCommand},

@@ -6,24 +6,11 @@
 #include "service/cache/files.h"
 #include "service/client/commands.h"
 #include "service/client/compile_session.h"
-#include "service/client/process.h"
+#include "service/client/graphviz.h"
 #include "service/server/failure.h"
 
 namespace ingot::client {
 namespace {
-
-absl::StatusOr<std::string> DrawSvg(absl::string_view dot) {
-  INGOT_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
-  INGOT_RETURN_IF_ERROR(WriteOutput(folder.path() + "/graph.dot", dot));
-  const absl::StatusOr<ProgramResult> result =
-      RunProgram({"dot", "-Tsvg", "-ograph.svg", "graph.dot"}, folder.path());
-  if (absl::IsNotFound(result.status())) {
-    return absl::NotFoundError("an .svg needs Graphviz's `dot` on PATH; a .dot file does not");
-  }
-  INGOT_RETURN_IF_ERROR(result.status());
-  if (result->exit_status != 0) return absl::InternalError("dot failed: " + result->output);
-  return ReadFile(folder.path() + "/graph.svg");
-}
 
 bool DefaultLevelRuns(const driver::PassInfo& pass) {
   const auto level = driver::Pipeline::ForLevel(2, driver::Goal::kIr);

@@ -13,6 +13,7 @@
 #include "pipeline/driver/metered_executor.h"
 #include "pipeline/formats/formats.h"
 #include "pipeline/ir/status_macros.h"
+#include "pipeline/passes/profile/select_markers.h"
 #include "service/server/failure.h"
 #include "service/server/llvm_job.h"
 #include "service/server/unit_compiler.h"
@@ -36,12 +37,42 @@ std::optional<formats::Format> IngotFormat(v1::Format format) {
 }
 
 // Whether the module records where in its input file each instruction stands.
-bool NeedsOwnPositions(const v1::CompileOptions& options) { return options.debug_info(); }
+bool NeedsOwnPositions(const v1::CompileOptions& options) {
+  return options.debug_info() || options.has_profile();
+}
+
+passes::MarkerSelection SelectionOf(const v1::ProfileOptions& profile) {
+  passes::MarkerSelection selection{
+      .mode = static_cast<uint32_t>(profile.mode()),
+      .c_patterns = {profile.c_patterns().begin(), profile.c_patterns().end()}};
+  for (const v1::ProfileOptions::Filter& filter : profile.filters()) {
+    selection.filters.push_back({filter.pattern(), filter.exclude()});
+  }
+  return selection;
+}
+
+absl::Status ResolveProfile(v1::CompileOptions& options) {
+  if (options.profile().ByteSizeLong() == 0) options.clear_profile();
+  if (!options.has_profile()) return absl::OkStatus();
+  const v1::ProfileMode mode = options.profile().mode();
+  if (mode == v1::PROFILE_MODE_UNSPECIFIED || !v1::ProfileMode_IsValid(mode)) {
+    return absl::InvalidArgumentError("the options of a profile need a known mode");
+  }
+  if (EmitsIr(options)) return absl::InvalidArgumentError("only machine code can be profiled");
+  // It is the table from code addresses to source stacks.
+  if (mode == v1::PROFILE_MODE_TIME) options.set_debug_info(true);
+  return passes::CheckSelection(SelectionOf(options.profile()));
+}
 
 absl::StatusOr<driver::Pipeline> PipelineOf(const v1::CompileOptions& options) {
   const driver::Goal goal = EmitsIr(options) ? driver::Goal::kIr : driver::Goal::kMachineCode;
-  return options.has_passes() ? driver::Pipeline::Parse(options.passes(), goal)
-                              : driver::Pipeline::ForLevel(LevelOf(options), goal);
+  absl::StatusOr<driver::Pipeline> pipeline =
+      options.has_passes() ? driver::Pipeline::Parse(options.passes(), goal)
+                           : driver::Pipeline::ForLevel(LevelOf(options), goal);
+  if (!pipeline.ok() || !options.has_profile()) return pipeline;
+  return pipeline->WithStepBefore("gc-roots",
+                                  absl::StrCat("instrument-profile(mode=", options.profile().mode(),
+                                               options.profile().stack() ? ",stack)" : ")"));
 }
 
 driver::RunOptions RunOptionsOf(const v1::CompileOptions& options) {
@@ -105,6 +136,7 @@ absl::StatusOr<std::string> Resolve(v1::CompileOptions& options, const NamedPipe
     options.set_level(v1::OPTIMIZATION_LEVEL_O2);
   if (options.emit() == v1::EMIT_UNSPECIFIED) options.set_emit(v1::EMIT_OBJECT);
   if (options.inspection().ByteSizeLong() == 0) options.clear_inspection();
+  INGOT_RETURN_IF_ERROR(ResolveProfile(options));
   if (!options.pipeline().empty()) INGOT_RETURN_IF_ERROR(ExpandPipeline(options, pipelines));
   INGOT_ASSIGN_OR_RETURN(const driver::Pipeline pipeline, PipelineOf(options));
   INGOT_RETURN_IF_ERROR(driver::CheckOptions(pipeline, RunOptionsOf(options)));
@@ -145,6 +177,7 @@ class ModuleJob {
                            }));
 
     INGOT_ASSIGN_OR_RETURN(const driver::Pipeline pipeline, PipelineOf(options_));
+    if (!EmitsIr(options_)) ChooseMarkers(module, pipeline);
     driver::RunOptions run = RunOptionsOf(options_);
     run.trace = trace_.get();
     run.on_progress = [&](absl::string_view pass, uint32_t, uint32_t) {
@@ -172,11 +205,24 @@ class ModuleJob {
   }
 
  private:
+  void ChooseMarkers(ir::Module& module, const driver::Pipeline& pipeline) {
+    if (NeedsOwnPositions(options_)) {
+      Stage("select-markers", [&](Executor&) {
+        passes::SelectMarkers(module, SelectionOf(options_.profile()));
+        return true;
+      });
+    } else if (std::ranges::count(pipeline.steps(), driver::FindPass("instrument-profile"),
+                                  &driver::Step::pass) == 0) {
+      passes::DropMarkers(module);
+    }
+  }
+
   absl::Status Generate(const ir::Module& module, const v1::Target& target) {
     codegen::Options options;
     INGOT_ASSIGN_OR_RETURN(options.target, codegen::ResolveTarget(target.triple(), target.cpu()));
     options.level = LevelOf(options_);
     options.verify = options_.verify_each();
+    options.debug_info = options_.debug_info();
     const char* extension = ".o";
     if (options_.emit() == v1::EMIT_ASSEMBLY) {
       options.emit = codegen::Emit::kAssembly;
@@ -268,6 +314,9 @@ absl::StatusOr<std::string> ResolveOptions(v1::CompileRequest& request,
   if (request.options().has_clang()) return ResolveClangOptions(request);
   INGOT_RETURN_IF_ERROR(CheckLlvmOptions(request));
   v1::CompileOptions& options = *request.mutable_options();
+  if (IsLlvm(request.inputs(0)) && options.profile().ByteSizeLong() != 0) {
+    return RequestError("", "LLVM input cannot be profiled", absl::StatusCode::kUnimplemented);
+  }
   // Only a worker can read a pipeline of LLVM's.
   std::unique_ptr<std::string> llvm_passes;
   if (IsLlvm(request.inputs(0))) llvm_passes.reset(options.release_passes());

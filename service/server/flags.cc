@@ -176,6 +176,14 @@ void Flags::Option(absl::string_view names, absl::string_view value,
   Describe(option, value, group_);
 }
 
+void Flags::Each(absl::string_view names, absl::string_view value,
+                 std::function<void(const std::string&)> on_value, absl::string_view help) {
+  command_->add_option_function<std::string>(std::string(names), on_value, std::string(help))
+      ->type_name(std::string(value))
+      ->group(group_)
+      ->trigger_on_parse();
+}
+
 void Flags::Required() { command_->get_options().back()->required(); }
 
 void Flags::Remainder(std::vector<std::string>& variable) {

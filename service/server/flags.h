@@ -46,6 +46,10 @@ class Flags {
   void Option(absl::string_view names, absl::string_view value, std::vector<std::string>& variable,
               absl::string_view help);
 
+  // A flag that may be repeated, and whose order among other such flags matters.
+  void Each(absl::string_view names, absl::string_view value,
+            std::function<void(const std::string&)> on_value, absl::string_view help);
+
   // Makes the flag or argument that was declared last a required one.
   void Required();
 

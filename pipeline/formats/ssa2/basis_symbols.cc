@@ -26,6 +26,7 @@ constexpr Group kGroups[] = {
      "getCumulativeStatisticsBytesAllocated getCumulativeStatisticsMaxBytesLive "
      "getCumulativeStatisticsNumCopyingGCs getCumulativeStatisticsNumMarkCompactGCs "
      "getCumulativeStatisticsNumMinorGCs getCurrentThread getLastMajorStatisticsBytesLive "
+     "getProfileCurrent profileDone profileFree profileWrite setProfileCurrent "
      "getSavedThread pack setAmOriginal setCallFromCHandlerThread setControlsMessages "
      "setControlsRusageMeasureGC setControlsSummary setHashConsDuringGC setSavedThread "
      "setSignalHandlerThread sizeAll startSignalHandler unpack"},

@@ -303,7 +303,7 @@ constexpr Rule kRules[] = {
   {"MLton_bogus", 0, [](const Use& use) { return use.Bogus(use.result); }},
   {"MLton_size", 1, SizeOf}, {"MLton_share", 1, Nothing}, {"MLton_installSignalHandler", 0, Nothing},
   {"MLton_bug", 1, CallRuntime<kImpure>, {}, "MLton_bug"},
-  {"MLton_halt", 1, CallRuntime<kImpure>, {}, "ingot_sml_halt"},
+  {"MLton_halt", 1, CallRuntime<kCollects>, {}, "ingot_sml_halt"},
   {"GC_state", 0, [](const Use& use) { return use.Bogus(ir::kPtr); }},
   {"GC_collect", 0, CallRuntime<kCollects>, {}, "ingot_sml_collect"},
   {"Weak_new", 1, NewWeak, kWeakNew}, {"Weak_get", 1, AskWeak, kWeakGet},

@@ -1,0 +1,40 @@
+// Which markers are open at each place of a function.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "pipeline/ir/module.h"
+
+namespace ingot::ir {
+
+constexpr bool IsMarker(Op op) { return op == Op::kEnter || op == Op::kLeave; }
+
+// The interned stacks of source functions of one verified function, to which it keeps no
+// reference. Thread-compatible.
+class SourceStacks {
+ public:
+  using Id = uint32_t;
+  static constexpr Id kEmpty = 0;
+
+  explicit SourceStacks(const Function& function);
+
+  // Empty for a block that is not reachable.
+  Id AtStart(BlockId block) const { return at_start_[block]; }
+  // The stack after `instruction`, given the one before.
+  Id After(Id stack, const Instruction& instruction);
+  Id Push(Id stack, uint32_t source_function);
+
+  // Of a stack that is not empty.
+  uint32_t Top(Id stack) const { return frames_[stack].second; }
+  Id Below(Id stack) const { return frames_[stack].first; }
+
+ private:
+  std::vector<std::pair<Id, uint32_t>> frames_ = {{}};
+  std::map<std::pair<Id, uint32_t>, Id> interned_;
+  IdVector<BlockId, Id> at_start_;
+};
+
+}  // namespace ingot::ir

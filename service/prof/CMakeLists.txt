@@ -1,0 +1,5 @@
+add_executable(ingot-prof executable.cc main.cc profile.cc reports.cc)
+set_source_files_properties(main.cc PROPERTIES COMPILE_DEFINITIONS INGOT_VERSION="${PROJECT_VERSION}")
+target_link_libraries(ingot-prof PRIVATE ingot_command_line dw elf z)
+target_link_options(ingot-prof PRIVATE -Wl,--gc-sections)
+add_dependencies(ingot ingot-prof)
