@@ -30,31 +30,21 @@ function(ingot_library name)
   target_link_libraries(${name} PUBLIC ${arg_DEPS})
 endfunction()
 
-# ingot_add_subdirectories(DIR ...): adds those of the folders that have a build file.
-function(ingot_add_subdirectories)
-  foreach(folder IN LISTS ARGN)
-    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-      add_subdirectory(${folder})
-    endif()
-  endforeach()
-endfunction()
-
-ingot_add_subdirectories(
-  protos
-  pipeline/ir
-  pipeline/formats/ssa2
-  pipeline/formats
-  pipeline/analysis
-  pipeline/passes
-  pipeline/driver
-  runtime
-  codegen
-  service/cache
-  service/server
-  service/client
-  service/prof
-  bench
-  deploy)
+add_subdirectory(protos)
+add_subdirectory(pipeline/ir)
+add_subdirectory(pipeline/formats/ssa2)
+add_subdirectory(pipeline/formats)
+add_subdirectory(pipeline/analysis)
+add_subdirectory(pipeline/passes)
+add_subdirectory(pipeline/driver)
+add_subdirectory(runtime)
+add_subdirectory(codegen)
+add_subdirectory(service/cache)
+add_subdirectory(service/server)
+add_subdirectory(service/client)
+add_subdirectory(service/prof)
+add_subdirectory(bench)
+add_subdirectory(deploy)
 
 option(INGOT_BUILD_TESTS "Build the tests" OFF)
 if(INGOT_BUILD_TESTS)

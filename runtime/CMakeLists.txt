@@ -28,4 +28,4 @@ ingot_runtime_archive(ingot_runtime
  
   coroutines.c handles.c switch_stack.S)
 
-ingot_add_subdirectories(sml)
+add_subdirectory(sml)
