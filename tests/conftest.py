@@ -162,7 +162,7 @@ def ingot(tmp_path_factory):
 @pytest.fixture(scope="session")
 def pass_lists(ingot):
     rows = [row for row in ingot.json("info")["passes"]
-            if row["gives"] == "same" and row["takes"] != "rooted"]
+            if row["gives"] == "same" and row["takes"] not in ("checked", "rooted")]
 
     def in_stages(rows):
         """The passes that take a front end's IR, and then those that take a laid out one."""

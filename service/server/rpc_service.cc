@@ -32,7 +32,7 @@ class UnaryCompile final : public grpc::ServerUnaryReactor {
     record_.NoteRequest(request);
     call_ = std::make_shared<Call>(
         [this, &response](Result result) {
-          if (result.ok()) record_.NoteResponse(response = *std::move(result));
+          if (result.ok()) record_.NoteResponse(response = std::move(*result));
           Finish(record_.End(result.status()));
         },
         nullptr);
@@ -162,7 +162,7 @@ class StreamingCompile final
           unsent.swap(*artifact.mutable_content());
         }
       }
-      *outgoing_.emplace_back().mutable_response() = *std::move(result);
+      *outgoing_.emplace_back().mutable_response() = std::move(*result);
     }
     Conclude(result.status());
   }

@@ -93,10 +93,10 @@ def test_names_and_order_leave_the_machine_code_unchanged(ingot, tmp_path, targe
 
 def test_an_edit_recompiles_only_its_function(ingot, tmp_path):
     text = "\n".join(DECLARATIONS)
-    compile_text(ingot, tmp_path / "cold.o", text, "-O1")
+    compile_text(ingot, tmp_path / "cold.o", text, "-O0")
     edited = text.replace("1.25", "1.75").replace("weigh(", "measure(")
-    assert compile_text(ingot, tmp_path / "warm.o", edited, "-O1") == {"total": 4, "reused": 3}
-    compile_text(ingot, tmp_path / "cold.o", edited, "-O1", "--no-cache")
+    assert compile_text(ingot, tmp_path / "warm.o", edited, "-O0") == {"total": 4, "reused": 3}
+    compile_text(ingot, tmp_path / "cold.o", edited, "-O0", "--no-cache")
     assert (tmp_path / "warm.o").read_bytes() == (tmp_path / "cold.o").read_bytes()
 
 
