@@ -22,7 +22,7 @@ constexpr char kCompletionFlag[] = "--print-completion";
 class Formatter : public CLI::Formatter {
  public:
   std::string make_option_opts(const CLI::Option* option) const override {
-    const std::string value = option->get_option_text();
+    const std::string& value = option->get_option_text();
     return value.empty() || option->get_positional() ? "" : " " + value;
   }
 };
@@ -68,7 +68,7 @@ void AppendManualOptions(const CLI::App& command, std::string& page) {
 }
 
 std::string ManualPage(const CLI::App& program) {
-  const std::string name = program.get_name();
+  const std::string& name = program.get_name();
   const bool has_commands = !Commands(program).empty();
   std::string page = absl::StrCat(
       ".TH ", absl::AsciiStrToUpper(name), " 1 \"\" \"", program.version(), "\"\n.SH NAME\n", name,
@@ -103,7 +103,7 @@ std::string CompletionArm(const CLI::App& command, absl::string_view pattern) {
 }
 
 std::string BashCompletion(const CLI::App& program) {
-  const std::string name = program.get_name();
+  const std::string& name = program.get_name();
   std::string script = absl::StrCat("_", name, "() {\n  local words\n  case ${COMP_WORDS[1]} in\n");
   for (const CLI::App* command : Commands(program)) {
     script += CompletionArm(*command, command->get_name());
