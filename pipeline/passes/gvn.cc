@@ -181,7 +181,7 @@ class Numberer final : private Simplifier {
       const ValueId param = params[index];
       numbers_[param] = !is_known ? param
                         : agrees  ? merge.args.front()
-                                  : LookUp(std::move(merge), {}, 0, param);
+                                  : LookUp(merge, {}, 0, param);
     }
     return true;
   }
