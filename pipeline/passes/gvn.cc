@@ -124,7 +124,7 @@ class Numberer final : private Simplifier {
     return instruction;
   }
 
-  ValueId LookUp(Instruction&& instruction, ir::TypeId type, uint32_t state, ValueId otherwise) {
+  ValueId LookUp(Instruction instruction, ir::TypeId type, uint32_t state, ValueId otherwise) {
     ir::ValueList& args = instruction.args;
     if (ir::InfoOf(instruction.op).commutative && args[1] < args[0]) std::swap(args[0], args[1]);
     return table_
