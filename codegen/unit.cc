@@ -84,7 +84,13 @@ class UnitBuilder {
   }
 
   Unit Finish(bool is_function) && {
-    return {EncodeUnit(contents_), std::move(symbols_), is_function};
+    Unit unit{EncodeUnit(contents_), std::move(symbols_), is_function};
+    if (!is_function) return unit;
+    for (const ir::Block& block : target_.functions.front().blocks) {
+      unit.instructions += block.instructions.size() + 1;
+    }
+    unit.fingerprint = FingerprintOf(target_);
+    return unit;
   }
 
  private:

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "codegen/fingerprint.h"
 #include "codegen/target.h"
 #include "pipeline/ir/executor.h"
 #include "pipeline/ir/module.h"
@@ -38,6 +39,9 @@ struct Unit {
   std::vector<uint32_t> symbols;
   // False for the units of static data and of the entry points for C.
   bool is_function = false;
+  // Of a function.
+  uint32_t instructions = 0;
+  Fingerprint fingerprint;
 };
 
 // No C symbol starts like this.

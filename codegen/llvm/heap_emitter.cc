@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ingot/abi.h"
+#include "pipeline/ir/object_shape.h"
 
 namespace ingot::codegen {
 
@@ -48,9 +49,7 @@ void HeapEmitter::LeaveRuntime() {
 
 Value* HeapEmitter::NewObject(const ir::Instruction& instruction, const ir::Function& function,
                               llvm::ArrayRef<Value*> args) {
-  llvm::SmallVector<ir::TypeId, 8> types;
-  for (const ir::ValueId field : instruction.args) types.push_back(function.TypeOf(field));
-  const ObjectShape shape(types);
+  const ir::ObjectShape shape(function, instruction);
   // The classes of mutable fields are not known here.
   const bool has_identity = instruction.immediates[1] != 0;
   const auto alias_class = has_identity ? std::nullopt : std::optional<uint32_t>(kImmutableClass);
@@ -61,7 +60,7 @@ Value* HeapEmitter::NewObject(const ir::Instruction& instruction, const ir::Func
   for (size_t index = 0; index < args.size(); ++index) {
     emitter_.Store(args[index], emitter_.Offset(start, 8 + shape.offsets[index]), alias_class);
   }
-  SetHeapPointer(emitter_.Offset(start, 8 + 8 * shape.words));
+  SetHeapPointer(emitter_.Offset(start, 8 * shape.allocated_words()));
   return emitter_.Offset(start, 8);
 }
 

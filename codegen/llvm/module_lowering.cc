@@ -10,6 +10,7 @@
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "pipeline/ir/c_struct.h"
+#include "pipeline/ir/object_shape.h"
 
 namespace ingot::codegen {
 namespace {
@@ -57,7 +58,7 @@ class StaticObject {
     const size_t fields = is_record ? global.args.size() : global.element_fields;
     llvm::SmallVector<ir::TypeId, 8> types;
     for (size_t index = 0; index < fields; ++index) types.push_back(global.args[index].type);
-    const ObjectShape shape(types);
+    const ir::ObjectShape shape(types);
     AddWord(ingot_header(is_record ? INGOT_KIND_RECORD : INGOT_KIND_SEQUENCE,
                          is_record ? shape.words : shape.element_bytes, shape.refs,
                          global.variant));
@@ -125,18 +126,6 @@ void RegisterRoots(ModuleLowering& module, llvm::ArrayRef<llvm::Constant*> objec
 }
 
 }  // namespace
-
-ObjectShape::ObjectShape(llvm::ArrayRef<ir::TypeId> fields) {
-  uint32_t alignment = 1;
-  for (const ir::TypeId type : fields) {
-    offsets.push_back(llvm::alignTo(element_bytes, ir::ByteWidth(type)));
-    element_bytes = offsets.back() + ir::ByteWidth(type);
-    alignment = std::max(alignment, ir::ByteWidth(type));
-    refs += type == ir::kRef;
-  }
-  element_bytes = llvm::alignTo(element_bytes, alignment);
-  words = std::max<uint32_t>(llvm::divideCeil(element_bytes, 8), 1);
-}
 
 ModuleLowering::ModuleLowering(const UnitContents& unit, llvm::Module& target)
     : unit_(unit), target_(target), convention_(ConventionOf(target.getTargetTriple())) {

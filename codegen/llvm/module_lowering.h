@@ -29,16 +29,6 @@ struct Convention {
 // Memory of one class is never reached as another. Fields have the classes below these.
 enum AliasClass : uint32_t { kImmutableClass = 0, kContextClass = UINT32_MAX - 1, kFrameClass };
 
-// The fields of an object in memory order, as `obj.new` takes them.
-struct ObjectShape {
-  explicit ObjectShape(llvm::ArrayRef<ir::TypeId> fields);
-
-  llvm::SmallVector<uint32_t, 8> offsets;
-  uint32_t refs = 0;
-  uint32_t element_bytes = 0;  // Padded for use as a sequence's element.
-  uint32_t words = 1;          // As a record, without the header.
-};
-
 class ModuleLowering {
  public:
   ModuleLowering(const UnitContents& unit, llvm::Module& target);

@@ -15,6 +15,7 @@
 #include "pipeline/analysis/loops.h"
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/graph.h"
+#include "pipeline/ir/object_shape.h"
 #include "pipeline/ir/semantics.h"
 #include "pipeline/ir/status_macros.h"
 #include "pipeline/passes/passes.h"
@@ -28,10 +29,8 @@ using ir::Op;
 
 // Allocations of variable size check for themselves.
 uint64_t WordsOf(const ir::Function& function, const ir::Instruction& instruction) {
-  if (instruction.op != Op::kObjNew) return 0;
-  uint64_t bytes = 0;
-  for (const ir::ValueId field : instruction.args) bytes += ir::ByteWidth(function.TypeOf(field));
-  return 1 + std::max<uint64_t>((bytes + 7) / 8, 1);
+  return instruction.op == Op::kObjNew ? ir::ObjectShape(function, instruction).allocated_words()
+                                       : 0;
 }
 
 // No block may need more than the budget by itself, unless one object does.

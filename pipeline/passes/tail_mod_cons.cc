@@ -15,6 +15,7 @@
 
 #include "pipeline/ir/builder.h"
 #include "pipeline/ir/edit.h"
+#include "pipeline/ir/object_shape.h"
 #include "pipeline/ir/semantics.h"
 #include "pipeline/passes/passes.h"
 
@@ -32,22 +33,20 @@ struct Site {
   uint32_t offset = 0;
 };
 
-uint32_t OffsetOfReference(const ir::Function& function, const ir::Instruction& object,
-                           size_t field) {
-  uint32_t scalar_bytes = 0, references = 0;
-  for (size_t index = 0; index < field; ++index) {
-    const ir::TypeId type = function.TypeOf(object.args[index]);
-    if (type == ir::kRef) ++references;
-    if (type != ir::kRef) scalar_bytes += ir::ByteWidth(type);
-  }
-  return (scalar_bytes + 7) / 8 * 8 + 8 * references;
+// Such a handler is there for a profile, and goes with the call.
+bool OnlyClosesMarkers(const ir::Function& function, const ir::Edge& handler) {
+  const ir::Block& block = function.blocks[handler.target];
+  return block.terminator.op == Op::kRaise && block.terminator.args == block.params &&
+         handler.args.empty() &&
+         std::ranges::count(block.instructions, Op::kLeave, &ir::Instruction::op) ==
+             std::ssize(block.instructions);
 }
 
 // What follows the call must be fit to run before it: it may only compute and allocate.
 std::optional<Site> FindSite(const ir::Function& function, FunctionContext& context, BlockId id) {
   const ir::Terminator& call = function.blocks[id].terminator;
-  if (call.op != Op::kCall || call.function() != context.id || call.edges.size() != 1 ||
-      !call.edges[0].args.empty()) {
+  if (call.op != Op::kCall || call.function() != context.id || !call.edges[0].args.empty() ||
+      (call.edges.size() > 1 && !OnlyClosesMarkers(function, call.edges[1]))) {
     return std::nullopt;
   }
   const BlockId next = call.edges[0].target;
@@ -59,13 +58,14 @@ std::optional<Site> FindSite(const ir::Function& function, FunctionContext& cont
   std::optional<Site> site;
   for (size_t index = 0; index < after.instructions.size(); ++index) {
     const ir::Instruction& instruction = after.instructions[index];
+    if (instruction.op == Op::kEnter || instruction.op == Op::kLeave) continue;
     if ((ir::EffectsOf(context.module, function, instruction) & ~ir::kAllocates) != 0) {
       return std::nullopt;
     }
     for (size_t field = 0; field < instruction.args.size(); ++field) {
       if (instruction.args[field] != after.params[0]) continue;
       if (site || instruction.op != Op::kObjNew) return std::nullopt;
-      site = {id, index, field, OffsetOfReference(function, instruction, field)};
+      site = {id, index, field, ir::ObjectShape(function, instruction).offsets[field]};
     }
   }
   return site;

@@ -21,7 +21,8 @@ void CompileSession::Declare(Flags& flags, Goal goal) {
   goal_ = goal;
   flags.Switch("--json", json_, "Print a report as one JSON object on standard output");
   flags.Switch("--no-cache", no_cache_, "Neither read nor write any cache");
-  flags.Switch("--explain", explain_, "Print the parts of the cache key on standard error");
+  flags.Switch("--explain", explain_,
+               "Print the parts of the cache key, and why functions were not reused");
   flags.Group("Passes");
   flags.Option("-O", "0|1|2", level_, "The optimization level (default 2)");
   flags.Option("--passes", "LIST", passes_, "These optimizations instead, such as shrink,gvn");

@@ -5,9 +5,11 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/strip.h"
 #include "ingot/v1/compiler.pb.h"
 
 namespace ingot::client {
@@ -16,6 +18,29 @@ namespace {
 // In order of name, which a protobuf map is not.
 std::map<std::string, uint64_t> Changes(const v1::PassReport& pass) {
   return {pass.changes().begin(), pass.changes().end()};
+}
+
+const char* Describe(v1::CompileReason reason) {
+  switch (reason) {
+    case v1::COMPILE_REASON_NO_CACHE:
+      return "the cache is off";
+    case v1::COMPILE_REASON_FIRST_COMPILE:
+      return "the cache knows no earlier compile of this input";
+    case v1::COMPILE_REASON_EVICTED:
+      return "its code has left the cache";
+    case v1::COMPILE_REASON_OPTIONS:
+      return "the options or the compiler changed";
+    case v1::COMPILE_REASON_CONSTANTS:
+      return "a constant changed";
+    case v1::COMPILE_REASON_LAYOUT:
+      return "the layout of an object changed";
+    case v1::COMPILE_REASON_OPERANDS:
+      return "an operand, a type or a signature changed";
+    case v1::COMPILE_REASON_BODY:
+      return "it is new, or its operations changed";
+    default:
+      return "for a reason that this client does not know";
+  }
 }
 
 }  // namespace
@@ -43,6 +68,14 @@ std::string JsonReport(const v1::CompileResponse& response, const std::vector<Wr
   }
   report["functions"] = {{"total", response.functions().total()},
                          {"reused", response.functions().reused()}};
+  for (const v1::CompiledFunction& function : response.functions().compiled()) {
+    const std::string& reason = v1::CompileReason_Name(function.reason());
+    report["functions"]["compiled"].push_back(
+        {{"name", function.name()},
+         {"target", function.target()},
+         {"instructions", function.instructions()},
+         {"reason", absl::AsciiStrToLower(absl::StripPrefix(reason, "COMPILE_REASON_"))}});
+  }
   report["key"] = response.key();
   report["queue_seconds"] = response.queue_seconds();
   report["compile_seconds"] = response.compile_seconds();
@@ -90,7 +123,18 @@ void PrintKeyParts(const v1::CompileResponse& response) {
   for (const v1::KeyPart& part : response.key_parts()) {
     absl::StrAppend(&text, "key ", part.name(), ": ", part.value(), "\n");
   }
-  absl::FPrintF(stderr, "%skey: %s\n", text, response.key());
+  absl::StrAppend(&text, "key: ", response.key(), "\n");
+  const v1::FunctionCounts& functions = response.functions();
+  if (functions.total() > 0) {
+    absl::StrAppend(&text, "reused ", functions.reused(), " of ", functions.total(),
+                    " functions\n");
+  }
+  for (const v1::CompiledFunction& function : functions.compiled()) {
+    absl::StrAppendFormat(&text, "compiled %s (%d instructions) for %s: %s\n",
+                          absl::Utf8SafeCEscape(function.name()), function.instructions(),
+                          function.target(), Describe(function.reason()));
+  }
+  absl::FPrintF(stderr, "%s", text);
 }
 
 std::string FormatColumns(const std::vector<std::vector<std::string>>& rows, const char* indent) {

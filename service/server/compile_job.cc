@@ -14,6 +14,7 @@
 #include "pipeline/formats/formats.h"
 #include "pipeline/ir/status_macros.h"
 #include "pipeline/passes/profile/select_markers.h"
+#include "service/server/explain_functions.h"
 #include "service/server/failure.h"
 #include "service/server/llvm_job.h"
 #include "service/server/unit_compiler.h"
@@ -162,10 +163,14 @@ absl::StatusOr<std::string> Resolve(v1::CompileOptions& options, const NamedPipe
 // Compiles one input in one of Ingot's own formats, and adds to the reply.
 class ModuleJob {
  public:
-  ModuleJob(const v1::CompileOptions& options, uint32_t index, const JobContext& context,
+  ModuleJob(const v1::CompileRequest& request, uint32_t index, const JobContext& context,
             v1::CompileResponse& response)
-      : options_(options), index_(index), context_(context), response_(response) {
-    if (options.inspection().trace()) trace_ = std::make_unique<driver::Trace>();
+      : request_(request),
+        options_(request.options()),
+        index_(index),
+        context_(context),
+        response_(response) {
+    if (options_.inspection().trace()) trace_ = std::make_unique<driver::Trace>();
   }
 
   absl::Status Run(v1::Input& input) {
@@ -242,16 +247,11 @@ class ModuleJob {
     for (const codegen::JobTiming& timing : compiled.timings) {
       AddPass({timing.name, timing.wall_seconds, timing.user_seconds, timing.system_seconds});
     }
-    v1::FunctionCounts& functions = *response_.mutable_functions();
-    for (size_t i = 0; i < pieces.size(); ++i) {
-      pieces[i] = *compiled.outputs[i];
-      if (!units.units[i].is_function) continue;
-      functions.set_total(functions.total() + 1);
-      functions.set_reused(functions.reused() + compiled.reused[i]);
-    }
+    for (size_t i = 0; i < pieces.size(); ++i) pieces[i] = *compiled.outputs[i];
 
     std::string output;
     if (options.emit == codegen::Emit::kObject) {
+      ReportFunctions(options, units, compiled);
       INGOT_ASSIGN_OR_RETURN(
           output, Stage("merge", [&](Executor&) { return codegen::MergeObjects(units, pieces); }));
     } else {
@@ -260,6 +260,26 @@ class ModuleJob {
     AddArtifact(v1::ARTIFACT_KIND_OUTPUT, target.triple() + extension, std::move(output))
         .set_target(target.triple());
     return absl::OkStatus();
+  }
+
+  void ReportFunctions(const codegen::Options& options, const codegen::Units& units,
+                       const CompiledUnits& compiled) {
+    v1::FunctionCounts& functions = *response_.mutable_functions();
+    for (size_t i = 0; i < units.units.size(); ++i) {
+      if (!units.units[i].is_function) continue;
+      functions.set_total(functions.total() + 1);
+      functions.set_reused(functions.reused() + compiled.reused[i]);
+    }
+    const FunctionHistory history(request_.inputs(index_).name(), options, units, compiled,
+                                  context_);
+    if (request_.explain()) {
+      for (v1::CompiledFunction& function : history.Explain()) {
+        function.set_input(index_);
+        function.set_target(options.target.triple);
+        *functions.add_compiled() = std::move(function);
+      }
+    }
+    history.Record();
   }
 
   // Runs work that is no pass, and reports it like one.
@@ -293,6 +313,7 @@ class ModuleJob {
     return artifact;
   }
 
+  const v1::CompileRequest& request_;
   const v1::CompileOptions& options_;
   const uint32_t index_;
   const JobContext& context_;
@@ -340,8 +361,7 @@ absl::StatusOr<v1::CompileResponse> RunCompileJob(v1::CompileRequest& request,
       INGOT_RETURN_IF_ERROR(RunLlvmJob(request, i, context, response));
       continue;
     }
-    INGOT_RETURN_IF_ERROR(
-        ModuleJob(request.options(), i, context, response).Run(*request.mutable_inputs(i)));
+    INGOT_RETURN_IF_ERROR(ModuleJob(request, i, context, response).Run(*request.mutable_inputs(i)));
   }
   return response;
 }

@@ -94,6 +94,7 @@ void MarkAsHit(v1::CompileResponse& response) {
   response.set_cache(v1::CACHE_RESULT_HIT);
   response.mutable_original_passes()->Swap(response.mutable_passes());
   response.mutable_functions()->set_reused(response.functions().total());
+  response.mutable_functions()->clear_compiled();
   response.clear_queue_seconds();
 }
 

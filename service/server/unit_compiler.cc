@@ -30,12 +30,13 @@ void AddTimings(const std::vector<codegen::JobTiming>& timings,
 
 absl::StatusOr<CompiledUnits> CompileUnits(absl::Span<const absl::string_view> units,
                                            const JobContext& context, driver::Trace* trace) {
-  std::vector<cache::Key> keys(units.size());
+  CompiledUnits result{std::vector<cache::Value>(units.size()),
+                       std::vector<cache::Key>(units.size())};
+  std::vector<cache::Key>& keys = result.keys;
   context.executor.ParallelFor(units.size(), [&](size_t i) {
     keys[i] = cache::MakeKey("unit/1", context.tenant, {context.workers.identity(), units[i]});
   });
 
-  CompiledUnits result{.outputs = std::vector<cache::Value>(units.size())};
   if (context.cache != nullptr) {
     const std::vector<cache::TieredCache::Found> found = context.cache->Get("function", keys);
     for (size_t i = 0; i < units.size(); ++i) result.outputs[i] = found[i].value;

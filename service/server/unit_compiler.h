@@ -18,6 +18,7 @@ namespace ingot::server {
 struct CompiledUnits {
   // One for each unit, in order.
   std::vector<cache::Value> outputs;
+  std::vector<cache::Key> keys;
   // Whether each came from the cache.
   std::vector<bool> reused;
   // The workers' stages, each summed over the units that were compiled.

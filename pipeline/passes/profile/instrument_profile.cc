@@ -16,6 +16,7 @@
 #include "ingot/profile_abi.h"
 #include "pipeline/ir/builder.h"
 #include "pipeline/ir/edit.h"
+#include "pipeline/ir/object_shape.h"
 #include "pipeline/ir/source_stacks.h"
 #include "pipeline/passes/profile/foreigns.h"
 #include "pipeline/passes/profile/table.h"
@@ -37,12 +38,6 @@ constexpr uint32_t kCostsAliasClass = 0x70726F66;
 
 bool MakesSequence(Op op) { return op == Op::kObjNewSequence || op == Op::kObjAllocSequence; }
 bool IsDirectCall(Op op) { return op == Op::kCall || op == Op::kTailCall; }
-
-uint64_t BytesOf(const ir::Function& function, const Instruction& object) {
-  uint64_t bytes = 0;
-  for (const ValueId field : object.args) bytes += ir::ByteWidth(function.TypeOf(field));
-  return 8 + std::max<uint64_t>((bytes + 7) / 8, 1) * 8;
-}
 
 // The functions that may charge bytes to their callers. Only calls of these need to say who calls.
 ir::IdVector<FunctionId, bool> AllocatingForCallers(const ir::Module& module) {
@@ -169,7 +164,7 @@ class Instrumenter {
   void Prepare(const Instruction& instruction, Stack stack, bool collects) {
     const Op op = instruction.op;
     if (CountsBytes() && op == Op::kObjNew) {
-      pending_bytes_ += BytesOf(function_, instruction);
+      pending_bytes_ += 8 * ir::ObjectShape(function_, instruction).allocated_words();
     } else if (CountsBytes() && MakesSequence(op)) {
       SetField(out_.Emit(Op::kForeignAddress, ir::kPtr, {}, {plan_.ignored}));
     } else if (op == Op::kHeapCollect) {

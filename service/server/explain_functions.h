@@ -1,0 +1,34 @@
+// Says why functions had to be compiled, by comparing them with an earlier compile's.
+#pragma once
+
+#include <vector>
+
+#include "absl/strings/string_view.h"
+#include "codegen/unit.h"
+#include "ingot/v1/compiler.pb.h"
+#include "service/server/job_context.h"
+#include "service/server/unit_compiler.h"
+
+namespace ingot::server {
+
+// The cache keeps the fingerprints of the last compile of each input's name, for each target.
+class FunctionHistory {
+ public:
+  // It refers to its arguments but `input_name` and `options`.
+  FunctionHistory(absl::string_view input_name, const codegen::Options& options,
+                  const codegen::Units& units, const CompiledUnits& compiled,
+                  const JobContext& context);
+
+  // The functions that were not reused, largest first. Their input and target are left unset.
+  std::vector<v1::CompiledFunction> Explain() const;
+  // Makes this compile the last one.
+  void Record() const;
+
+ private:
+  const codegen::Units& units_;
+  const CompiledUnits& compiled_;
+  cache::TieredCache* const cache_;
+  const cache::Key key_, options_;
+};
+
+}  // namespace ingot::server
