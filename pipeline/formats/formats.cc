@@ -29,8 +29,10 @@ absl::StatusOr<ir::Module> ReadModule(Format format, absl::string_view file,
       return ReadText(file, contents, options);
     case Format::kProtobuf:
       return ReadProtobuf(file, contents, options);
-    case Format::kSsa2:
-      return ReadSsa2(file, contents);
+    case Format::kSsa2: {
+      SerialExecutor serial;
+      return ReadSsa2(file, contents, options.executor != nullptr ? *options.executor : serial);
+    }
   }
 }
 

@@ -12,6 +12,7 @@ namespace ingot::ir {
 namespace {
 
 void KeepBlocks(Function& function, const std::vector<BlockId>& order) {
+  if (order.size() == function.blocks.size() && std::ranges::is_sorted(order)) return;
   IdVector<BlockId, BlockId> renamed(function.blocks.size());
   IdVector<BlockId, Block> blocks;
   blocks.reserve(order.size());
@@ -27,6 +28,7 @@ template <typename Key, typename Item>
 IdVector<Key, Key> KeepMarked(IdVector<Key, Item>& items, const IdVector<Key, bool>& marked) {
   IdVector<Key, Key> renamed(items.size());
   IdVector<Key, Item> kept;
+  kept.reserve(items.size());
   for (const Key id : items.ids()) {
     if (marked[id]) renamed[id] = kept.Add(std::move(items[id]));
   }
@@ -105,6 +107,7 @@ void RenumberValues(Function& function, Translate translate) {
   const IdVector<ValueId, Value> values = std::move(function.values);
   IdVector<ValueId, std::string> names = std::move(function.value_names);
   function.ClearValues();
+  function.values.reserve(values.size());
   IdVector<ValueId, ValueId> renamed(values.size());
   const auto rename = [&](ValueId& id) {
     if (!renamed[id].valid()) {
@@ -200,8 +203,9 @@ size_t RemoveUnusedDeclarations(Module& module) {
     for (Value& arg : global.args) arg = translate(arg);
     if (global.function.valid()) global.function = functions[global.function];
   }
+  const bool has_lost_globals = module.globals.size() < globals.size();
   for (Function& function : module.functions) {
-    RenumberValues(function, translate);
+    if (has_lost_globals) RenumberValues(function, translate);
     ForEachNamedDeclaration(function, [&](Immediate kind, uint32_t& index) {
       index = kind == Immediate::kFunction ? functions[FunctionId(index)].index
                                            : foreigns[ForeignId(index)].index;

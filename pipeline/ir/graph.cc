@@ -93,6 +93,8 @@ Graph ControlFlowGraph(const Function& function) {
 
 DepthFirstWalk::DepthFirstWalk(const Graph& graph, uint32_t root)
     : parent(graph.size(), kNoNode), number(graph.size(), kNoNode) {
+  preorder.reserve(graph.size());
+  postorder.reserve(graph.size());
   Walk(
       graph, root,
       [&](uint32_t node, uint32_t from) {
@@ -108,14 +110,26 @@ DepthFirstWalk::DepthFirstWalk(const Graph& graph, uint32_t root)
 std::vector<BlockId> ReversePostorder(const Function& function) {
   if (function.blocks.empty()) return {};
   // Taking the edges last to first puts a block's first successor right after it.
-  std::vector<Graph::Arc> arcs;
-  for (const BlockId block : function.blocks.ids()) {
-    for (const Edge& edge : std::views::reverse(function.blocks[block].terminator.edges)) {
-      arcs.emplace_back(block.index, edge.target.index);
+  std::vector<BlockId> order(function.blocks.size());
+  auto first = order.end();
+  std::vector<char> is_met(function.blocks.size(), false);
+  is_met[kEntryBlock.index] = true;
+  std::vector<std::pair<BlockId, uint32_t>> stack;  // With the number of edges left.
+  stack.reserve(function.blocks.size());
+  stack.emplace_back(kEntryBlock, function.blocks[kEntryBlock].terminator.edges.size());
+  while (!stack.empty()) {
+    auto& [block, left] = stack.back();
+    if (left == 0) {
+      *--first = block;
+      stack.pop_back();
+      continue;
     }
+    const BlockId next = function.blocks[block].terminator.edges[--left].target;
+    if (std::exchange(is_met[next.index], true)) continue;
+    stack.emplace_back(next, function.blocks[next].terminator.edges.size());
   }
-  const DepthFirstWalk walk(Graph(function.blocks.size(), arcs), kEntryBlock.index);
-  return std::vector<BlockId>(walk.postorder.rbegin(), walk.postorder.rend());
+  order.erase(order.begin(), first);
+  return order;
 }
 
 // Tarjan's algorithm.
@@ -150,6 +164,8 @@ DominatorTree::DominatorTree(const Graph& graph, uint32_t root)
   const DepthFirstWalk walk(graph, root);
   const std::vector<uint32_t> dominator = ImmediateDominators(graph, walk);
   std::vector<Graph::Arc> arcs;
+  arcs.reserve(graph.size());
+  preorder_.reserve(graph.size());
   for (const uint32_t node : std::views::reverse(walk.postorder)) {
     if (node == root) continue;
     parent_[node] = walk.preorder[dominator[walk.number[node]]];

@@ -56,6 +56,45 @@ bool IsLandmark(const ir::Block& block) {
   return hash >> 29 == 0;
 }
 
+// Moves some cases of a switch to a switch of their own, which then dominates their arms.
+void GroupCases(ir::Function& function, BlockId id, const std::vector<size_t>& group) {
+  const BlockId inner(function.blocks.size());
+  ir::Terminator& outer = function.blocks[id].terminator;
+  ir::Block block{.terminator = {static_cast<const ir::Instruction&>(outer)}};
+  for (const size_t index : group) {
+    block.terminator.edges.push_back(std::exchange(outer.edges[index], {inner}));
+    if (index != group.back()) block.terminator.cases.push_back(outer.cases[index]);
+  }
+  function.blocks.Add(std::move(block));
+}
+
+// The arms of a wide switch may each be too small for a piece, and huge together.
+void GroupWideSwitches(ir::Function& function, size_t piece_size) {
+  const ir::Graph graph = ir::ControlFlowGraph(function);
+  const ir::DominatorTree dominators(graph, ir::kEntryBlock.index);
+  std::vector<size_t> below(graph.size(), 0);
+  for (const uint32_t index : std::views::reverse(dominators.preorder())) {
+    below[index] += SizeOf(function.blocks[BlockId(index)]);
+    if (index != ir::kEntryBlock.index) below[dominators.Parent(index)] += below[index];
+  }
+  for (const BlockId id : function.blocks.ids()) {
+    if (below[id.index] <= 3 * piece_size) continue;
+    std::vector<size_t> group;
+    size_t size = 0;
+    for (size_t index = 0; index < function.blocks[id].terminator.cases.size(); ++index) {
+      const ir::Terminator& choice = function.blocks[id].terminator;
+      const uint32_t arm = choice.edges[index].target.index;
+      if (below[arm] >= piece_size || graph.Predecessors(arm).size() != 1) continue;
+      group.push_back(index);
+      size += below[arm];
+      const bool is_landmark = choice.cases[index] * 0x9E3779B97F4A7C15 >> 62 == 0;
+      if (2 * size < piece_size * (is_landmark ? 3 : 5)) continue;
+      GroupCases(function, id, std::exchange(group, {}));
+      size = 0;
+    }
+  }
+}
+
 // The first block of each piece, inner pieces first, and for each block the piece that it is in.
 struct Cuts {
   std::vector<BlockId> heads;
@@ -278,6 +317,8 @@ absl::Status SplitFunctions(ir::Module& module, ModuleContext& context) {
     }
     ir::Function whole = std::move(module.functions[id]);
     SplitLongBlocks(whole, piece_size);
+    ir::Compact(whole);
+    GroupWideSwitches(whole, piece_size);
     ir::Compact(whole);
     const Cuts cuts = ChooseCuts(whole, piece_size);
     std::map<BlockId, std::vector<BlockId>> members;

@@ -36,7 +36,9 @@ uint32_t WidthAfter(absl::string_view prefix, absl::string_view word) {
 
 class Parser {
  public:
-  Parser(absl::string_view text, FirstError& error) : in_(text, error), error_(error) {}
+  Parser(absl::string_view text, FirstError& error) : in_(text, error), error_(error) {
+    symbols_.reserve(text.size() / 100);
+  }
 
   Program ParseProgram() && {
     while (!error_.failed()) {
@@ -56,7 +58,8 @@ class Parser {
   }
 
  private:
-  using TypeKey = std::tuple<Type::Kind, uint32_t, Symbol, decltype(Type::fields)>;
+  using Fields = decltype(Type::fields);
+  using TypeKey = std::tuple<Type::Kind, uint32_t, Symbol, Fields>;
 
   Name Intern(absl::string_view spelling, uint32_t offset) {
     const auto [entry, added] = symbols_.try_emplace(spelling);
@@ -108,16 +111,37 @@ class Parser {
     return Intern(std::move(type));
   }
 
+  Fields ParseFields(int depth) {
+    Fields fields;
+    ParseList("(", ")", [&] {
+      const TypeRef field = ParseType(depth + 1);
+      fields.emplace_back(field, in_.AcceptWord("mut"));
+    });
+    return fields;
+  }
+
+  // Half of the text is types, each written out in full wherever it occurs.
+  Fields RecallFields() {
+    if (!recalls_fields_) return ParseFields(0);
+    const absl::string_view text = in_.PeekParentheses();
+    if (const auto known = known_fields_.find(text); known != known_fields_.end()) {
+      in_.Take(text.size());
+      return known->second;
+    }
+    const uint32_t start = in_.offset();
+    Fields fields = ParseFields(0);
+    // A comment can mislead the search, which could then take quadratic time.
+    recalls_fields_ = !error_.failed() && in_.end_of_last() == start + text.size();
+    if (recalls_fields_) known_fields_.emplace(text, fields);
+    return fields;
+  }
+
   TypeRef ParseType(int depth = 0) {
     if (depth > kMaxTypeDepth) {
       in_.Fail(in_.offset(), absl::StrCat("types nest more than ", kMaxTypeDepth, " deep"));
     }
     if (in_.Peek() != '(') return ParseNamedType();
-    Type type;
-    ParseList("(", ")", [&] {
-      const TypeRef field = ParseType(depth + 1);
-      type.fields.emplace_back(field, in_.AcceptWord("mut"));
-    });
+    Type type = {.fields = depth == 0 ? RecallFields() : ParseFields(depth)};
     type.name.offset = in_.offset();
     const absl::string_view word = in_.Word("`tuple`, `sequence`, `weak` or a constructor");
     if (word == "sequence") {
@@ -508,6 +532,8 @@ class Parser {
   Program program_;
   absl::flat_hash_map<absl::string_view, Symbol> symbols_;
   absl::flat_hash_map<TypeKey, TypeRef> types_;
+  absl::flat_hash_map<absl::string_view, Fields> known_fields_;
+  bool recalls_fields_ = true;
 };
 
 }  // namespace

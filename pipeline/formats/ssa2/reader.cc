@@ -28,29 +28,37 @@ uint32_t OffsetOf(const ir::Place& place, const Declarations& declarations,
 }
 
 // The result means nothing if an error was reported.
-ir::Module Translate(absl::string_view text, FirstError& error) {
+ir::Module Translate(absl::string_view text, FirstError& error, Executor& executor) {
   const Program program = Parse(text, error);
   if (error.failed()) return {};
   Declarations declarations(program, error);
   const auto origins = TranslateFunctions(declarations);
   if (error.failed()) return {};
-  if (std::optional<ir::VerifyError> fault = ir::Verify(declarations.module())) {
-    error.Report(OffsetOf(fault->place, declarations, origins), std::move(fault->message));
-    return {};
+  ir::Module& module = declarations.module();
+  std::vector<std::optional<ir::VerifyError>> faults = {ir::VerifyDeclarations(module)};
+  if (!faults.front()) {
+    faults.resize(module.functions.size());
+    executor.ParallelFor(faults.size(), [&](size_t index) {
+      faults[index] = ir::VerifyFunction(module, ir::FunctionId(index));
+      if (!faults[index]) FuseOverflowChecks(module.functions[ir::FunctionId(index)]);
+    });
   }
-  for (ir::Function& function : declarations.module().functions) FuseOverflowChecks(function);
-  return std::move(declarations.module());
+  for (const std::optional<ir::VerifyError>& fault : faults) {
+    if (fault) error.Report(OffsetOf(fault->place, declarations, origins), fault->message);
+  }
+  return std::move(module);
 }
 
 }  // namespace
 }  // namespace ssa2
 
-absl::StatusOr<ir::Module> ReadSsa2(absl::string_view file, absl::string_view text) {
+absl::StatusOr<ir::Module> ReadSsa2(absl::string_view file, absl::string_view text,
+                                    Executor& executor) {
   absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
   ssa2::FirstError error;
   if (text.size() >= UINT32_MAX) {
     error.Report(0, "the file is 4 GiB or larger");
-  } else if (ir::Module module = ssa2::Translate(text, error); !error.failed()) {
+  } else if (ir::Module module = ssa2::Translate(text, error, executor); !error.failed()) {
     return module;
   }
   return ToStatus(DiagnosticAt(file, text, error.offset(), error.message()));

@@ -4,12 +4,14 @@
 
 #include "absl/status/statusor.h"
 #include "absl/strings/string_view.h"
+#include "pipeline/ir/executor.h"
 #include "pipeline/ir/module.h"
 
 namespace ingot {
 
 // Gives a verified module that links with runtime/sml, or an error that carries a Diagnostic.
 // `file` only names the input in errors. Thread-safe.
-absl::StatusOr<ir::Module> ReadSsa2(absl::string_view file, absl::string_view text);
+absl::StatusOr<ir::Module> ReadSsa2(absl::string_view file, absl::string_view text,
+                                    Executor& executor);
 
 }  // namespace ingot

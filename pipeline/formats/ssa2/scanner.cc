@@ -36,13 +36,15 @@ Scanner::Scanner(absl::string_view text, FirstError& error) : text_(text), error
 
 absl::string_view Scanner::Take(size_t count) {
   const absl::string_view taken = text_.substr(position_, count);
-  position_ += taken.size();
+  end_of_last_ = position_ += taken.size();
   SkipSpace();
   return taken;
 }
 
 bool Scanner::Accept(absl::string_view text) {
-  if (Peek() != text[0] || !absl::StartsWith(text_.substr(position_), text)) return false;
+  for (size_t index = 0; index < text.size(); ++index) {
+    if (Peek(index) != text[index]) return false;
+  }
   Take(text.size());
   return true;
 }
@@ -68,9 +70,8 @@ absl::string_view Scanner::PeekWord() const {
 }
 
 bool Scanner::AcceptWord(absl::string_view word) {
-  if (Peek() != word[0] || PeekWord() != word) return false;
-  Take(word.size());
-  return true;
+  return Peek() == word[0] && Peek(word.size() - 1) == word.back() && PeekWord() == word &&
+         Accept(word);
 }
 
 void Scanner::ExpectWord(absl::string_view word) {
@@ -130,6 +131,13 @@ void Scanner::Escape(std::string& bytes) {
 absl::string_view Scanner::RestOfLine() {
   const size_t end = std::min(text_.find('\n', position_), text_.size());
   return absl::StripTrailingAsciiWhitespace(Take(end - position_));
+}
+
+absl::string_view Scanner::PeekParentheses() const {
+  size_t end = position_, depth = 0;
+  do depth += (text_[end] == '(') - (text_[end] == ')');
+  while (++end < text_.size() && depth > 0);
+  return text_.substr(position_, end - position_);
 }
 
 // A parenthesis may also stand right before a name such as `*_0` or `*!Env_3`.

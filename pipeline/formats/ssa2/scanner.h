@@ -34,13 +34,17 @@ class Scanner {
   // The bytes of a string literal.
   std::string String();
   absl::string_view RestOfLine();
+  // From the `(` here to the `)` that matches it, with no regard to comments. It takes nothing.
+  absl::string_view PeekParentheses() const;
+  absl::string_view Take(size_t count);
+  // Where the last token ended.
+  uint32_t end_of_last() const { return end_of_last_; }
 
   void Fail(uint32_t offset, std::string message);
   void FailExpecting(absl::string_view what);
 
  private:
   char At(size_t position) const { return position < text_.size() ? text_[position] : '\0'; }
-  absl::string_view Take(size_t count);
   size_t WordEnd(size_t start) const;
   bool StartsComment() const;
   void SkipComment();
@@ -48,7 +52,7 @@ class Scanner {
   void Escape(std::string& bytes);
 
   absl::string_view text_;
-  size_t position_ = 0;
+  size_t position_ = 0, end_of_last_ = 0;
   FirstError& error_;
 };
 
