@@ -18,13 +18,8 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror)
 add_link_options(-fuse-ld=lld -Wl,--build-id=sha1 -Wl,--as-needed)
 
 find_package(absl REQUIRED)
-find_package(mimalloc REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-
-# For the programs that compile, which spend a fifth of their time in glibc's allocator.
-add_library(ingot_allocator INTERFACE)
-target_link_libraries(ingot_allocator INTERFACE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
 
 # ingot_library(NAME SOURCES ... DEPS ...): one layer of the architecture. Includes are written
 # from the repository's root, so the link dependencies are what keeps the layers apart.

@@ -37,6 +37,6 @@ ingot_library(ingot_worker_main
   DEPS ingot_llvm ingot_sandbox ingot_worker_pool)
 
 add_executable(ingot-worker llvm/unit_jobs.cc)
-target_link_libraries(ingot-worker PRIVATE ingot_allocator ingot_codegen_llvm ingot_worker_main)
+target_link_libraries(ingot-worker PRIVATE ingot_codegen_llvm ingot_worker_main)
 
 add_subdirectory(clang)

@@ -15,7 +15,8 @@ namespace {
 constexpr char kCleanUp[] = "early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 constexpr char kLoops[] = "loop-mssa(loop-rotate,licm),sink,adce";
 constexpr char kTightLoops[] =
-    "correlated-propagation,loop-mssa(loop-rotate,licm),simplifycfg,"
+    "correlated-propagation,loop-mssa(loop-rotate,licm,simple-loop-unswitch<nontrivial>),"
+    "simplifycfg,"
     "instcombine<no-verify-fixpoint>,gvn,constraint-elimination,"
     "loop(loop-idiom,indvars,loop-deletion),simplifycfg,loop-mssa(licm),loop-vectorize,"
     "loop-unroll<O2>,instcombine<no-verify-fixpoint>,simplifycfg,sink,adce";

@@ -71,7 +71,7 @@ std::vector<PassInfo> MakeTable() {
         .Number("max-size", 1000, 0, 1'000'000, "The size of the largest function that is copied for the loop."),
     Row("split-functions", passes::SplitFunctions, "Cuts huge functions into pieces, which compile faster and are cached apart.")
         .Takes(kLaidOut, kLaidOut).After("layout")
-        .Number("size", 800, 1, 1'000'000, "About how many instructions a piece has. Functions up to three times that stay whole."),
+        .Number("size", 250, 1, 1'000'000, "About how many instructions a piece has. Functions up to three times that stay whole."),
     Row("chain-branches", passes::ChainBranches, "Sends a branch to a branch straight to the final target."),
     Row("insert-preheaders", passes::InsertPreheaders, "Gives each loop one entry block."),
     Row("split-critical-edges", passes::SplitCriticalEdges, "Puts a block on each critical edge."),

@@ -18,11 +18,11 @@ std::optional<Format> FormatOfFile(absl::string_view file) {
 
 absl::StatusOr<ir::Module> ReadModule(Format format, absl::string_view file,
                                       absl::string_view contents, const ReadOptions& options) {
-  if (contents.size() > kMaxInputBytes) {
-    return ToStatus(
-        {.message = absl::StrCat("the input is larger than ", kMaxInputBytes >> 20, " MiB"),
-         .file = std::string(file)},
-        absl::StatusCode::kResourceExhausted);
+  const size_t limit = format == Format::kSsa2 ? kMaxSsa2Bytes : kMaxInputBytes;
+  if (contents.size() > limit) {
+    return ToStatus({.message = absl::StrCat("the input is larger than ", limit >> 20, " MiB"),
+                     .file = std::string(file)},
+                    absl::StatusCode::kResourceExhausted);
   }
   switch (format) {
     case Format::kText:

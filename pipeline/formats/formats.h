@@ -22,6 +22,8 @@ namespace ingot::formats {
 inline constexpr uint32_t kFormatVersion = 1;
 // Larger input is refused with kResourceExhausted before it is read.
 inline constexpr size_t kMaxInputBytes = size_t{512} << 20;
+// SSA2 writes each type out wherever it occurs: that of MLton's own compiler is a gigabyte.
+inline constexpr size_t kMaxSsa2Bytes = size_t{2000} << 20;
 // How deep the text form may nest types.
 inline constexpr uint32_t kMaxNesting = 200;
 

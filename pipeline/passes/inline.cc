@@ -189,8 +189,10 @@ class Inliner {
           return absl::OkStatus();
         }));
     context_.changes.Add("unused-declarations", ir::RemoveUnusedDeclarations(module_));
-    sizes_.clear();
-    for (const Function& function : module_.functions) sizes_.Add(SizeOf(function));
+    sizes_.resize(module_.functions.size());
+    context_.executor().ParallelFor(sizes_.size(), [&](size_t index) {
+      sizes_[FunctionId(index)] = SizeOf(module_.functions[FunctionId(index)]);
+    });
     return absl::OkStatus();
   }
 
@@ -199,6 +201,7 @@ class Inliner {
   void InlineCalls(FunctionId id, absl::string_view kind, BodyOf body_of) {
     Function& caller = module_.functions[id];
     if (context_.Skips(caller)) return;
+    const size_t old_blocks = caller.blocks.size();
     for (const BlockId site : caller.blocks.ids()) {
       const FunctionId callee = DirectCallee(caller.blocks[site]);
       const Function* body = callee.valid() ? body_of(callee, site) : nullptr;
@@ -206,7 +209,7 @@ class Inliner {
       Splice(module_, caller, site, *body);
       context_.changes.Add(kind);
     }
-    sizes_[id] = SizeOf(caller);
+    if (caller.blocks.size() > old_blocks) sizes_[id] = SizeOf(caller);
   }
 
   void InlineSmall() {

@@ -33,21 +33,39 @@ bool IsSlow(const ir::Module& module, const ir::Function& function, const ir::Bl
   return is_slow;
 }
 
-// The blocks on the cycles through a loop's header that meet no slow block and no inner loop, with
-// the header first.
-std::vector<BlockId> FastCycles(const ir::Function& function, FunctionContext& context,
-                                uint32_t loop) {
+// Which blocks call or allocate, and which loops hold such a block.
+struct Slowness {
+  Slowness(const ir::Function& function, FunctionContext& context) {
+    const analysis::LoopForest& forest = context.analyses.loops();
+    loops.resize(forest.loops().size());
+    for (const ir::Block& block : function.blocks) {
+      const uint32_t loop = forest.LoopOf(blocks.size());
+      blocks.push_back(loop != analysis::kNoLoop && IsSlow(context.module, function, block));
+      if (blocks.back()) loops[loop] = true;
+    }
+    for (size_t loop = loops.size(); loop-- > 0;) {
+      const uint32_t parent = forest.loops()[loop].parent;
+      if (loops[loop] && parent != analysis::kNoLoop) loops[parent] = true;
+    }
+  }
+
+  std::vector<bool> blocks, loops;
+};
+
+// The blocks on the cycles through a loop's header that meet no slow block, with the header first.
+// They may cross a loop just inside it that has slow blocks, as one that refills a buffer and tries
+// again.
+std::vector<BlockId> FastCycles(FunctionContext& context, const Slowness& slow, uint32_t loop) {
   const ir::Graph& graph = context.analyses.graph();
   const analysis::LoopForest& forest = context.analyses.loops();
   const uint32_t header = forest.loops()[loop].header;
   absl::flat_hash_set<uint32_t> reached, returning;
   std::vector<uint32_t> order;
   const auto reach = [&](uint32_t node) {
-    if (forest.LoopOf(node) == loop && !reached.contains(node) &&
-        !IsSlow(context.module, function, function.blocks[BlockId(node)])) {
-      reached.insert(node);
-      order.push_back(node);
-    }
+    const uint32_t own = forest.LoopOf(node);
+    const bool is_inside = own == loop || (own != analysis::kNoLoop && slow.loops[own] &&
+                                           forest.loops()[own].parent == loop);
+    if (is_inside && !slow.blocks[node] && reached.insert(node).second) order.push_back(node);
   };
   reach(header);
   for (size_t next = 0; next < order.size(); ++next) {
@@ -161,9 +179,11 @@ absl::Status PeelLoops(ir::Function& function, FunctionContext& context) {
   std::vector<std::vector<BlockId>> chosen;
   std::vector<BlockId> copied;
   const auto& loops = context.analyses.loops().loops();
+  const Slowness slow(function, context);
+  // Outer loops come first, so that they copy their inner ones as they were.
   for (uint32_t loop = 0; loop < loops.size(); ++loop) {
     if (loops[loop].irreducible) continue;
-    std::vector<BlockId> cycles = FastCycles(function, context, loop);
+    std::vector<BlockId> cycles = FastCycles(context, slow, loop);
     const bool has_slow_paths = cycles.size() < context.analyses.loops().Nodes(loop).size();
     if (cycles.empty() || SizeOf(function, cycles) > context.options.Number("max-size") ||
         !(has_slow_paths || HasInvariantLoad(function, cycles))) {
@@ -174,6 +194,8 @@ absl::Status PeelLoops(ir::Function& function, FunctionContext& context) {
   }
   if (chosen.empty()) return absl::OkStatus();
   context.changes.Add("peeled-loops", chosen.size());
+  std::ranges::sort(copied);
+  copied.erase(std::ranges::unique(copied).begin(), copied.end());
   Demote(function, copied);
   for (const std::vector<BlockId>& cycles : chosen) {
     const BlockId fast = Copy(function, cycles, BlockId(function.blocks.size()));

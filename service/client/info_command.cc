@@ -3,6 +3,7 @@
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "google/protobuf/util/json_util.h"
+#include "pipeline/formats/formats.h"
 #include "pipeline/ir/status_macros.h"
 #include "service/client/client.h"
 #include "service/client/commands.h"
@@ -22,6 +23,8 @@ void PrintSection(absl::string_view heading, const Rows& rows) {
 Rows LimitRows(const v1::Limits& limits) {
   using server::FormatSize;
   Rows rows = {{"input", FormatSize(limits.max_input_bytes())},
+               {"one module", absl::StrCat(FormatSize(formats::kMaxInputBytes), ", or as SSA2 ",
+                                           FormatSize(formats::kMaxSsa2Bytes))},
                {"inputs in a request", absl::StrCat(limits.max_inputs())},
                {"nesting", absl::StrCat(limits.max_nesting())},
                {"threads", absl::StrCat(limits.threads())},

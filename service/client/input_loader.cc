@@ -156,11 +156,12 @@ absl::StatusOr<v1::Input> InputLoader::Load(const std::string& path) {
                                    "; give --format, or end the name in .ing, .ingpb, .ssa2, .sml, "
                                    ".mlb, .bc or .ll"));
   }
-  absl::StatusOr<std::string> content =
-      ReadFile(path == "-" ? "/dev/stdin" : path, formats::kMaxInputBytes);
+  const size_t limit =
+      input.format() == v1::FORMAT_SSA2 ? formats::kMaxSsa2Bytes : formats::kMaxInputBytes;
+  absl::StatusOr<std::string> content = ReadFile(path == "-" ? "/dev/stdin" : path, limit);
   if (absl::IsResourceExhausted(content.status())) {
-    return RequestError(input.name(), "the input is larger than the limit of " +
-                                          server::FormatSize(formats::kMaxInputBytes));
+    return RequestError(input.name(),
+                        "the input is larger than the limit of " + server::FormatSize(limit));
   }
   if (!content.ok()) return RequestError(input.name(), content.status().message());
   input.set_content(*std::move(content));

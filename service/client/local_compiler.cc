@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "pipeline/formats/formats.h"
 #include "pipeline/ir/status_macros.h"
 #include "service/cache/disk_tier.h"
 #include "service/server/resources.h"
@@ -64,6 +65,7 @@ absl::StatusOr<std::unique_ptr<Compiler>> MakeLocalCompiler(const LocalOptions& 
   // The machine is the user's own, and so is the patience.
   const server::ServiceOptions service_options{
       .threads = options.threads,
+      .max_input_bytes = formats::kMaxSsa2Bytes,
       .compile_timeout = options.timeout,
       .workers = {.memory_bytes = server::AvailableMemory(), .timeout = absl::InfiniteDuration()},
   };

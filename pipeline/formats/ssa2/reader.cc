@@ -56,11 +56,7 @@ absl::StatusOr<ir::Module> ReadSsa2(absl::string_view file, absl::string_view te
                                     Executor& executor) {
   absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
   ssa2::FirstError error;
-  if (text.size() >= UINT32_MAX) {
-    error.Report(0, "the file is 4 GiB or larger");
-  } else if (ir::Module module = ssa2::Translate(text, error, executor); !error.failed()) {
-    return module;
-  }
+  if (ir::Module module = ssa2::Translate(text, error, executor); !error.failed()) return module;
   return ToStatus(DiagnosticAt(file, text, error.offset(), error.message()));
 }
 

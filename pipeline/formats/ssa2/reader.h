@@ -10,7 +10,7 @@
 namespace ingot {
 
 // Gives a verified module that links with runtime/sml, or an error that carries a Diagnostic.
-// `file` only names the input in errors. Thread-safe.
+// `file` only names the input in errors, and `text` is under 4 GiB. Thread-safe.
 absl::StatusOr<ir::Module> ReadSsa2(absl::string_view file, absl::string_view text,
                                     Executor& executor);
 
