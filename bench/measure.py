@@ -5,6 +5,7 @@ import dataclasses
 import math
 import os
 import pathlib
+import random
 import resource
 import subprocess
 import tempfile
@@ -40,6 +41,18 @@ def measure(command: list[str], folder: pathlib.Path, output: pathlib.Path,
             cwd=folder, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink, preexec_fn=set_limit)
         return Usage(status, children_seconds() - cpu, time.monotonic() - wall,
                      1024 * int(peak.read()))
+
+
+def race(executables: list[pathlib.Path], folder: pathlib.Path) -> list[float]:
+    """CPU times, with all taking turns on one core, so that a noisy machine slows them alike."""
+    core = random.choice(sorted(os.sched_getaffinity(0)))
+    processes = [subprocess.Popen(["taskset", "--cpu-list", str(core), executable],
+                                  cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+                 for executable in executables]
+    endings = [os.wait4(process.pid, 0) for process in processes]
+    if any(status != 0 for _, status, _ in endings):
+        raise SystemExit(f"a program failed; the wait statuses are {[end[1] for end in endings]}")
+    return [usage.ru_utime + usage.ru_stime for _, _, usage in endings]
 
 
 def descendants_bytes() -> int:

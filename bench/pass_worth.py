@@ -5,14 +5,13 @@ docs/passes.md gives the method."""
 import argparse
 import hashlib
 import json
-import os
 import pathlib
-import random
 import re
 import statistics
 import subprocess
-import sys
 import tempfile
+
+from measure import race
 
 REPOSITORY = pathlib.Path(__file__).resolve().parent.parent
 
@@ -29,18 +28,6 @@ def default_variants(ingot: pathlib.Path) -> dict[str, str]:
         variants[f"no {left_out}"] = "--passes=" + ",".join(
             name + options for name, options in steps if name != left_out)
     return variants
-
-
-def race(executables: list[pathlib.Path], folder: pathlib.Path) -> list[float]:
-    """CPU times, with all taking turns on one core, so that a noisy machine slows them alike."""
-    core = random.choice(sorted(os.sched_getaffinity(0)))
-    processes = [subprocess.Popen(["taskset", "--cpu-list", str(core), executable],
-                                  cwd=folder, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
-                 for executable in executables]
-    endings = [os.wait4(process.pid, 0) for process in processes]
-    if any(status != 0 for _, status, _ in endings):
-        sys.exit(f"a variant failed; the wait statuses are {[end[1] for end in endings]}")
-    return [usage.ru_utime + usage.ru_stime for _, _, usage in endings]
 
 
 def times(ingot: pathlib.Path, program: pathlib.Path, variants: dict[str, str], runs: int,

@@ -2,13 +2,16 @@
 """What profiling costs, beside MLton's same modes, and whether the counts equal mlprof's."""
 
 import argparse
+import itertools
 import json
 import pathlib
 import re
+import statistics
 import subprocess
 import tempfile
+from collections.abc import Sequence
 
-from measure import measure
+from measure import race
 
 HERE = pathlib.Path(__file__).resolve().parent
 MODES = ("time", "count", "alloc")
@@ -36,27 +39,30 @@ def compare_counts(ingot: pathlib.Path, folder: pathlib.Path) -> str:
         key = (name, int(line))
         theirs[key] = theirs.get(key, 0) + int(count.replace(",", ""))
     keys = ours.keys() | theirs.keys()
-    return f"{sum(ours.get(key) == theirs.get(key) for key in keys)} of {len(keys)} counts equal"
+    others = [f"{key[0]} {ours.get(key, 0)}, not {theirs.get(key, 0)}"
+              for key in sorted(keys) if ours.get(key) != theirs.get(key)]
+    return "; ".join([f"{len(keys) - len(others)} of {len(keys)}", *others])
 
 
-def study(ingot: pathlib.Path, source: pathlib.Path, folder: pathlib.Path, runs: int) -> None:
-    best: dict[str, float] = {}
+def slowdowns(ingot: pathlib.Path, source: pathlib.Path, folder: pathlib.Path,
+              runs: int) -> list[float]:
+    """For each mode, Ingot's and then MLton's."""
     for mode in ("off", *MODES):
         flags = [] if mode == "off" else [mode]
         output_of(ingot, "build", source, "-o", f"ingot-{mode}",
                   *[f"--profile={flag}" for flag in flags], folder=folder)
         output_of("mlton", "-output", f"mlton-{mode}", "-profile", *(flags or ["no"]), source,
                   folder=folder)
-        best[f"ingot-{mode}"] = best[f"mlton-{mode}"] = float("inf")
-    for _ in range(runs):
-        for name in best:
-            usage = measure([f"./{name}"], folder, folder / "output", cpu_limit=600)
-            if usage.status != 0:
-                raise SystemExit(f"{source.name}: {name} ended with status {usage.status}")
-            best[name] = min(best[name], usage.cpu_seconds)
-    cells = [f"{mode} {best[f'ingot-{mode}'] / best['ingot-off']:.2f} "
-             f"(MLton {best[f'mlton-{mode}'] / best['mlton-off']:.2f})" for mode in MODES]
-    print(f"{source.stem}: {', '.join(cells)}; {compare_counts(ingot, folder)}", flush=True)
+    ratios = []
+    for mode, compiler in itertools.product(MODES, ("ingot", "mlton")):
+        pair = [folder / f"{compiler}-{mode}", folder / f"{compiler}-off"]
+        profiled, plain = map(sum, zip(*(race(pair, folder) for _ in range(runs))))
+        ratios.append(profiled / plain)
+    return ratios
+
+
+def cells(ratios: Sequence[float]) -> str:
+    return " | ".join(f"{ours:.2f} ({theirs:.2f})" for ours, theirs in zip(ratios[::2], ratios[1::2]))
 
 
 def main() -> None:
@@ -66,10 +72,16 @@ def main() -> None:
     parser.add_argument("--ingot", type=pathlib.Path, default=HERE.parent / "build/bin/ingot")
     parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
-    print("CPU time with each mode, over that without")
+    print("CPU time with each mode over that without, and MLton's in parentheses\n")
+    print(f"| Program | {' | '.join(MODES)} | Counts equal to mlprof's |\n" + "|---" * 5 + "|")
+    ingot, rows = arguments.ingot.resolve(), []
     for source in arguments.programs:
-        with tempfile.TemporaryDirectory() as folder:
-            study(arguments.ingot.resolve(), source.resolve(), pathlib.Path(folder), arguments.runs)
+        with tempfile.TemporaryDirectory() as name:
+            folder = pathlib.Path(name)
+            rows.append(slowdowns(ingot, source.resolve(), folder, arguments.runs))
+            print(f"| {source.stem} | {cells(rows[-1])} | {compare_counts(ingot, folder)} |",
+                  flush=True)
+    print(f"| Geometric mean | {cells([*map(statistics.geometric_mean, zip(*rows))])} | |")
 
 
 if __name__ == "__main__":

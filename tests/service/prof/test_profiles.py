@@ -140,6 +140,10 @@ def test_standard_ml(profiled, mlton):
     assert program.costs()["upto"] == 100000 * 24
 
 
+def test_a_function_that_became_a_loop_counts_every_call(profiled, mlton):
+    assert profiled("mixed.sml", "--profile", "count").costs()["runs"] == 21
+
+
 def test_profiles_are_summed(counted):
     assert re.search(r" 354 .* fib app.src:10\n", counted.prof(counted.profile).stdout)
 
