@@ -72,8 +72,11 @@ class Numberer final : private Simplifier {
       const ir::Terminator& terminator = function.blocks[id].terminator;
       BlockState& state = blocks_[id];
       state.exits.resize(terminator.edges.size());
-      if (ir::IsChecked(terminator.op))
+      if (ir::IsChecked(terminator.op)) {
         state.exact = function.NewVariable(function.TypeOf(terminator.args[0]));
+      } else if (terminator.op == Op::kAnyCast) {
+        state.exact = function.NewVariable(terminator.type());
+      }
       for (size_t index = 0; index < state.exits.size(); ++index) {
         BlockState& target = blocks_[terminator.edges[index].target];
         state.exits[index].leads_back = target.rank <= state.rank;
@@ -109,7 +112,7 @@ class Numberer final : private Simplifier {
     std::vector<EdgeState> exits;
     absl::InlinedVector<const EdgeState*, 2> entries;
     std::optional<Decision> decision;
-    ValueId exact;  // Stands for the result of its checked arithmetic, which has no id of its own.
+    ValueId exact;  // Stands for the result of its checked arithmetic or cast.
   };
 
   const Instruction* Definition(ValueId value) override {
@@ -260,7 +263,7 @@ class Numberer final : private Simplifier {
     ir::Terminator& terminator = function_.blocks[id].terminator;
     std::optional<Decision> decision = blocks_[id].decision;
     if (!decision && blocks_[id].exact.valid()) {
-      // The same arithmetic has succeeded before.
+      // The same operation has succeeded before.
       const ValueId earlier = Available(numbers_[blocks_[id].exact], id);
       if (earlier.valid()) decision = {0, earlier};
     } else if (decision && decision->produced.valid()) {

@@ -3,8 +3,8 @@
 // It works on one graph of all blocks, in which a call leads to its callee's entry and nothing
 // leads to where a call returns. What a block needs is the most that any path from it allocates
 // before the next check. Checks stand where that is not zero and control arrives from the unknown
-// (an escaping entry, a return), on every cycle that allocates, and where a need would pass the
-// budget. A check is
+// (an escaping entry, a return), on a rare edge out of code that needs none itself, on every cycle
+// that allocates, and where a need would pass the budget. A check is
 //
 //   b(%x):  heap.check(words) -> rest, slow
 //   slow:   heap.collect(words); jump rest
@@ -63,6 +63,15 @@ void IsolateReturns(ir::Function& function) {
   }
 }
 
+bool IsRare(const ir::Terminator& terminator, size_t edge) {
+  constexpr uint64_t kOdds = 32;
+  if (ir::IsChecked(terminator.op)) return edge == 1;
+  const uint64_t weight = terminator.edges[edge].weight;
+  // The first two edges stand for the others, so that a wide switch costs no more.
+  return weight > 0 && terminator.edges.size() > 1 &&
+         weight * kOdds <= std::max(terminator.edges[0].weight, terminator.edges[1].weight);
+}
+
 class Placement {
  public:
   struct Node {
@@ -70,6 +79,7 @@ class Placement {
     uint64_t words = 0, instructions = 0;  // From here to the next checks, at most.
     bool is_return = false;
     bool is_escaping_entry = false;
+    bool is_rare_start = false;
     bool has_check = false;
   };
 
@@ -80,6 +90,7 @@ class Placement {
       nodes_.resize(nodes_.size() + module.functions[id].blocks.size());
     }
     Connect();
+    FindRareStarts();
     CutCycles();
     Measure();
   }
@@ -105,13 +116,48 @@ class Placement {
             !module_.functions[terminator.function()].blocks.empty()) {
           arcs_.emplace_back(node, first_[terminator.function()]);
         }
-        for (const ir::Edge& edge : terminator.edges) {
-          const uint32_t target = first_[id] + edge.target.index;
-          if (ir::IsCall(terminator.op)) nodes_[target].is_return = true;
-          (ir::IsCall(terminator.op) ? returns_ : arcs_).emplace_back(node, target);
+        for (size_t edge = 0; edge < terminator.edges.size(); ++edge) {
+          const uint32_t target = first_[id] + terminator.edges[edge].target.index;
+          if (ir::IsCall(terminator.op)) {
+            nodes_[target].is_return = true;
+            returns_.emplace_back(node, target);
+          } else {
+            (IsRare(terminator, edge) ? rare_arcs_ : arcs_).emplace_back(node, target);
+          }
         }
       }
     }
+  }
+
+  // An error's message or a slow path's box should not cost the usual path a check.
+  void FindRareStarts() {
+    const ir::Graph usual(nodes_.size(), arcs_);
+    const auto flood = [&](auto is_seed, auto next_of) {
+      std::vector<bool> reached(nodes_.size(), false);
+      std::vector<uint32_t> open;
+      const auto reach = [&](uint32_t node) {
+        if (!reached[node]) reached[node] = true, open.push_back(node);
+      };
+      for (uint32_t node = 0; node < nodes_.size(); ++node) {
+        if (is_seed(node)) reach(node);
+      }
+      while (!open.empty()) {
+        const uint32_t node = open.back();
+        open.pop_back();
+        std::ranges::for_each(next_of(node), reach);
+      }
+      return reached;
+    };
+    const std::vector<bool> allocates =
+        flood([&](uint32_t node) { return nodes_[node].own_words > 0; },
+              [&](uint32_t node) { return usual.Predecessors(node); });
+    const std::vector<bool> is_unchecked =
+        flood([&](uint32_t node) { return StartsUnknown(node) && !allocates[node]; },
+              [&](uint32_t node) { return usual.Successors(node); });
+    for (const auto& [from, to] : rare_arcs_) {
+      if (is_unchecked[from] && usual.Predecessors(to).empty()) nodes_[to].is_rare_start = true;
+    }
+    arcs_.insert(arcs_.end(), rare_arcs_.begin(), rare_arcs_.end());
   }
 
   // The nodes at which paths start, in an order that does not depend on that of the declarations:
@@ -132,7 +178,7 @@ class Placement {
     for (const FunctionId id : functions) arcs.emplace_back(root, first_[id]);
     std::vector<uint32_t> order = ir::DepthFirstWalk(ir::Graph(root + 1, arcs), root).preorder;
     std::erase_if(order, [&](uint32_t node) {
-      return node == root || !(nodes_[node].is_return || std::ranges::binary_search(first_, node));
+      return node == root || !(StartsUnknown(node) || std::ranges::binary_search(first_, node));
     });
     return order;
   }
@@ -183,7 +229,7 @@ class Placement {
   }
 
   bool StartsUnknown(uint32_t node) const {
-    return nodes_[node].is_return || nodes_[node].is_escaping_entry;
+    return nodes_[node].is_return || nodes_[node].is_escaping_entry || nodes_[node].is_rare_start;
   }
 
   // With the checks taken out, the cycles that remain allocate nothing: the members of each have
@@ -230,7 +276,7 @@ class Placement {
   const bool polls_;
   ir::IdVector<FunctionId, uint32_t> first_;  // The node of each function's entry.
   std::vector<Node> nodes_;
-  std::vector<ir::Graph::Arc> arcs_, returns_;
+  std::vector<ir::Graph::Arc> arcs_, rare_arcs_, returns_;
 };
 
 std::string TableOf(const ir::Function& function, FunctionId id, const Placement& placement) {

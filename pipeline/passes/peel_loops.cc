@@ -53,18 +53,22 @@ struct Slowness {
 };
 
 // The blocks on the cycles through a loop's header that meet no slow block, with the header first.
-// They may cross a loop just inside it that has slow blocks, as one that refills a buffer and tries
-// again.
-std::vector<BlockId> FastCycles(FunctionContext& context, const Slowness& slow, uint32_t loop) {
+// Where that keeps references in registers, they may cross a loop just inside that has slow blocks,
+// as one that refills a buffer and tries again.
+std::vector<BlockId> FastCycles(const ir::Function& function, FunctionContext& context,
+                                const Slowness& slow, uint32_t loop) {
   const ir::Graph& graph = context.analyses.graph();
   const analysis::LoopForest& forest = context.analyses.loops();
   const uint32_t header = forest.loops()[loop].header;
+  const bool may_cross =
+      std::ranges::any_of(function.blocks[BlockId(header)].params,
+                          [&](ValueId param) { return !ir::IsScalar(function.TypeOf(param)); });
   absl::flat_hash_set<uint32_t> reached, returning;
   std::vector<uint32_t> order;
   const auto reach = [&](uint32_t node) {
     const uint32_t own = forest.LoopOf(node);
-    const bool is_inside = own == loop || (own != analysis::kNoLoop && slow.loops[own] &&
-                                           forest.loops()[own].parent == loop);
+    const bool is_inside = own == loop || (may_cross && own != analysis::kNoLoop &&
+                                           slow.loops[own] && forest.loops()[own].parent == loop);
     if (is_inside && !slow.blocks[node] && reached.insert(node).second) order.push_back(node);
   };
   reach(header);
@@ -183,7 +187,7 @@ absl::Status PeelLoops(ir::Function& function, FunctionContext& context) {
   // Outer loops come first, so that they copy their inner ones as they were.
   for (uint32_t loop = 0; loop < loops.size(); ++loop) {
     if (loops[loop].irreducible) continue;
-    std::vector<BlockId> cycles = FastCycles(context, slow, loop);
+    std::vector<BlockId> cycles = FastCycles(function, context, slow, loop);
     const bool has_slow_paths = cycles.size() < context.analyses.loops().Nodes(loop).size();
     if (cycles.empty() || SizeOf(function, cycles) > context.options.Number("max-size") ||
         !(has_slow_paths || HasInvariantLoad(function, cycles))) {

@@ -4,7 +4,7 @@
 // A piece is a block with all that it dominates, so nothing defined in it is used outside but on
 // the edges that leave it. It becomes a function of the values that it uses. If no edge leaves, it
 // is tail called; otherwise it returns the number of the exit and that exit's values, and its own
-// returns and tail calls become exits too. Small loops are never cut.
+// returns and tail calls become exits too. Only huge loops are cut.
 #include <algorithm>
 #include <map>
 #include <ranges>
@@ -24,6 +24,9 @@ using ir::BlockId;
 using ir::Op;
 using ir::TypeId;
 using ir::ValueId;
+
+// A cut inside a loop costs a call in each turn: a tenth of the time of an interpreter's main loop.
+constexpr size_t kPiecesInLeastLoop = 16;
 
 size_t SizeOf(const ir::Block& block) { return block.instructions.size() + 1; }
 
@@ -130,7 +133,7 @@ Cuts ChooseCuts(const ir::Function& function, size_t piece_size) {
     // each loop around the piece.
     const size_t passed =
         analyses.liveness().LiveIn(id).size() + block.params.size() + forest.Depth(index);
-    if ((loop == analysis::kNoLoop || loop_size[loop] > 2 * piece_size) &&
+    if ((loop == analysis::kNoLoop || loop_size[loop] > kPiecesInLeastLoop * piece_size) &&
         passed <= ir::kMaxParams &&
         weight[index] >= std::max(piece_size * (IsLandmark(block) ? 2 : 3) / 2, 8 * passed)) {
       cuts.heads.push_back(cuts.owner[id] = id);

@@ -44,7 +44,41 @@ Threader::Threader(ir::Function& function, FunctionContext& context)
 void Threader::ThreadAllEdges() {
   // From the last block up, so that a chain of empty blocks is followed only once.
   const std::vector<BlockId> order = ir::ReversePostorder(function_);
-  for (auto block = order.rbegin(); block != order.rend(); ++block) ThreadEdges(*block);
+  enum Seen : uint8_t { kNotYet, kPassed, kHeader };
+  ir::IdVector<BlockId, Seen> seen(function_.blocks.size(), kNotYet);
+  for (auto block = order.rbegin(); block != order.rend(); ++block) {
+    for (const Edge& edge : function_.blocks[*block].terminator.edges) {
+      if (seen[edge.target] == kNotYet) seen[edge.target] = kHeader;
+    }
+    ThreadEdges(*block);
+    const Terminator& exit = function_.blocks[*block].terminator;
+    // A copy of the test of a loop's header could give the loop a second entry.
+    if (exit.op == Op::kJump && seen[exit.edges[0].target] == kPassed) TakeOverTest(*block);
+    if (seen[*block] == kNotYet) seen[*block] = kPassed;
+  }
+}
+
+void Threader::TakeOverTest(BlockId from) {
+  const ir::Block& block = function_.blocks[from];
+  const Edge edge = block.terminator.edges[0];
+  const Terminator* essence = Essence(edge.target);
+  if (essence == nullptr || essence->op != Op::kSwitch || census_.Edges(edge.target) == 1) return;
+  Terminator test{static_cast<const Instruction&>(*essence)};
+  test.args[0] = Through(edge, test.args[0]);
+  if (function_.TypeOf(test.args[0]) != ir::kBool || block.instructions.empty() ||
+      block.instructions.back().result != test.args[0]) {
+    return;
+  }
+  test.cases = essence->cases;
+  for (const Edge& onward : essence->edges) {
+    std::optional<ir::ValueList> args = Through(edge, onward.args);
+    if (!args) return;
+    test.edges.push_back({onward.target, *std::move(args), onward.weight});
+  }
+  Skip(edge.target, from);
+  census_.SetTerminator(from, std::move(test));
+  changes_.Add("threaded-jumps");
+  ThreadEdges(from);
 }
 
 std::optional<Fact> Threader::FactOfEdge(const Terminator& terminator, size_t edge) {

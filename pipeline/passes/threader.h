@@ -73,6 +73,8 @@ class Threader : protected Simplifier {
   std::optional<ir::ValueList> Through(const ir::Edge& edge, const ir::ValueList& operands);
   // Moves an edge past its target, or replaces a jump with the exit that it leads to.
   bool ThreadOnce(ir::BlockId from, size_t index);
+  // Where a block computes a condition and jumps to a join that only tests it, makes it branch.
+  void TakeOverTest(ir::BlockId from);
 
   SwitchIndex switches_;
   ir::IdVector<ir::ValueId, uint32_t> param_index_;

@@ -1,5 +1,5 @@
 ingot_library(ingot_generator
-  SOURCES calls.cc control.cc generator.cc operations.cc values.cc
+  SOURCES calls.cc control.cc generator.cc operations.cc shapes.cc values.cc
   DEPS ingot_ir)
 add_executable(ingot-random checker.cc main.cc shrinker.cc)
 target_link_libraries(ingot-random PRIVATE ingot_codegen ingot_driver ingot_flags ingot_generator

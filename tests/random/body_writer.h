@@ -96,6 +96,11 @@ class BodyWriter {
   void ExitEarly();
   void Marked();
 
+  // What particular passes rewrite, in shapes.cc.
+  void JoinedTest();
+  void RetryLoop();
+  void RepeatedCast();
+
   // Calls, in calls.cc.
   const Group* SomeCallee();
   ValueList Arguments(const Group& group, ValueId fuel = {});

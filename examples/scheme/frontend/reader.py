@@ -175,8 +175,8 @@ class Reader:
             return Symbol(unescape(token, where), where)
         if token.startswith("#\\"):
             return character(token[2:], where)
-        if token in BOOLEANS:
-            return BOOLEANS[token]
+        if token.lower() in BOOLEANS:
+            return BOOLEANS[token.lower()]
         if token[0] in "#+-.0123456789" and (value := number(token, where)) is not None:
             return value
         if re.match("#[0-9]+[=#]", token):

@@ -11,7 +11,7 @@ import grpc
 from ingot.v1 import compiler_pb2 as api
 from ingot.v1 import compiler_pb2_grpc
 
-FIRST_ROUND = "shrink,direct-calls,inline,shrink,gvn,dce"
+FIRST_ROUND = "shrink,direct-calls,inline(once=false),shrink,gvn,dce,inline,shrink"
 
 
 class ServiceError(Exception):

@@ -3,22 +3,23 @@
 ;;; A program gets only the definitions of the library that it uses. Those that are not procedures
 ;;; are evaluated in order, the files by name.
 
+;; The procedure may keep the list.
+(define (%apply f a)
+  (define (next rest) (if (null? rest) rest (cdr rest)))
+  (define (first rest) (if (null? rest) rest (car rest)))
+  (let* ((b (next a)) (c (next b)) (d (next c)))
+    (%call f (length a) (first a) (first b) (first c) (first d) (next d))))
+
 (define (apply f . arguments)
   (define (spread rest)
     (if (null? (cdr rest)) (%copy-list (car rest)) (cons (car rest) (spread (cdr rest)))))
-  (define (next rest) (if (null? rest) rest (cdr rest)))
-  (define (first rest) (if (null? rest) rest (car rest)))
-  (let* ((a (if (null? arguments) arguments (spread arguments)))
-         (b (next a))
-         (c (next b))
-         (d (next c)))
-    (%call f (length a) (first a) (first b) (first c) (first d) (next d))))
+  (%apply f (if (null? arguments) arguments (spread arguments))))
 
 (define values (case-lambda ((only) only) (several (%make-values several))))
 
 (define (call-with-values producer consumer)
   (let ((result (producer)))
-    (if (%values? result) (apply consumer (%values-list result)) (consumer result))))
+    (if (%values? result) (%apply consumer (%values-list result)) (consumer result))))
 
 (define %handlers '())
 (define %after-thunks '())  ; Each with the handlers of its dynamic-wind.

@@ -147,8 +147,9 @@
              ((or (not fuel) (eq? fuel 0) (eq? index (vector-length a))) fuel)))
         (else (and (%equal-leaves? a b) fuel))))
 
-;; Graphs are compared by joining the nodes that are assumed equal into classes. Objects have no
-;; address to hash, so meanwhile a mark stands in each one's first field.
+;; Graphs are compared as Adams and Dybvig do: mostly like trees, but in short spells the nodes that
+;; are assumed equal are joined into classes. Objects have no address to hash, so meanwhile a mark
+;; stands in such a node's first field.
 (define-record-type %mark (%make-mark owner first parent previous) %mark?
   (owner %mark-owner)
   (first %mark-first)
@@ -157,6 +158,7 @@
 
 (define (%compare-graphs a b)
   (define newest #f)
+  (define (unmarked first) (if (%mark? first) (%mark-first first) first))
   (define (set-first! x value) (if (pair? x) (set-car! x value) (vector-set! x 0 value)))
   (define (mark-of x)
     (let ((first (if (pair? x) (car x) (vector-ref x 0))))
@@ -166,24 +168,27 @@
     (if (%mark-parent mark)
         (let ((class (class-of (%mark-parent mark)))) (%set-mark-parent! mark class) class)
         mark))
-  (define (walk a b)
-    (cond ((eq? a b) #t)
-          ((or (and (pair? a) (pair? b)) (%alike-vectors? a b))
-           (let* ((left (mark-of a)) (right (mark-of b))
-                  (class (class-of left)) (other (class-of right)))
-             (or (eq? class other)
-                 (begin
-                   (%set-mark-parent! class other)
-                   (and (walk (%mark-first left) (%mark-first right))
-                        (if (pair? a) (walk (cdr a) (cdr b)) (walk-elements a b 1)))))))
-          (else (%equal-leaves? a b))))
-  (define (walk-elements a b index)
-    (or (eq? index (vector-length a))
-        (and (walk (vector-ref a index) (vector-ref b index)) (walk-elements a b (+ index 1)))))
-  (let ((result (walk a b)))
-    (do ((mark newest (%mark-previous mark))) ((not mark) result)
+  ;; These give #f, or the steps that are left before a spell. In one, the count goes on below 0.
+  (define (walk a b steps)
+    (cond ((eq? a b) steps)
+          ((not (if (pair? a) (pair? b) (%alike-vectors? a b))) (and (%equal-leaves? a b) steps))
+          ((> steps 0) (walk-parts a b (- steps 1)))
+          (else (let* ((class (class-of (mark-of a))) (other (class-of (mark-of b))))
+                  (cond ((eq? class other) 0)
+                        (else (%set-mark-parent! class other)
+                              (walk-parts a b (if (eq? steps -20) 400 (- steps 1)))))))))
+  (define (walk-parts a b steps)
+    (if (pair? a)
+        (let ((steps (walk (unmarked (car a)) (unmarked (car b)) steps)))
+          (and steps (walk (cdr a) (cdr b) steps)))
+        (do ((index 1 (+ index 1))
+             (steps (walk (unmarked (vector-ref a 0)) (unmarked (vector-ref b 0)) steps)
+                    (walk (vector-ref a index) (vector-ref b index) steps)))
+            ((or (not steps) (eq? index (vector-length a))) steps))))
+  (let ((steps (walk a b 0)))
+    (do ((mark newest (%mark-previous mark))) ((not mark) (and steps #t))
       (set-first! (%mark-owner mark) (%mark-first mark)))))
 
 (define (equal? a b)
-  (let ((fuel (%compare-trees a b 5000)))
+  (let ((fuel (%compare-trees a b 1000)))
     (and fuel (or (> fuel 0) (%compare-graphs a b)))))

@@ -29,7 +29,7 @@
 
 (define (%/ a b)
   (cond ((eq? b 0) (error "division by zero"))
-        ((and (%fixnum? a) (%fixnum? b) (eq? (%remainder a b) 0)) (%quotient a b))
+        ((and (%fixnums? a b) (eq? (%remainder a b) 0)) (%quotient a b))
         (else (%fl/ a b))))
 
 (define / (case-lambda ((a b) (%/ a b)) ((a) (%/ 1 a)) ((a . more) (%fold %/ a more))))
@@ -58,7 +58,7 @@
 (define (abs x) (cond ((%flonum? x) (%abs x)) ((< x 0) (- 0 x)) (else x)))
 
 (define (%either a b choice)
-  (if (and (%fixnum? a) (%fixnum? b)) choice (inexact (if (nan? b) b choice))))
+  (if (%fixnums? a b) choice (inexact (if (nan? b) b choice))))
 (define (%max a b) (%either a b (if (< a b) b a)))
 (define (%min a b) (%either a b (if (< b a) b a)))
 (define max (case-lambda ((a b) (%max a b)) ((a . more) (%fold %max (real-part a) more))))
@@ -72,15 +72,15 @@
 
 (define (%flonum-quotient a b) (%fl/ (- a (%flonum-remainder a b)) b))
 
-(define (quotient a b)
-  (if (and (%fixnum? a) (%fixnum? b)) (%quotient a b) (%flonum-quotient a b)))
+(define (%divisible? a b) (and (%fixnums? a b) (not (eq? b 0))))
+(define (quotient a b) (if (%divisible? a b) (%quotient a b) (%flonum-quotient a b)))
+(define (remainder a b) (if (%divisible? a b) (%remainder a b) (%flonum-remainder a b)))
 
-(define (remainder a b)
-  (if (and (%fixnum? a) (%fixnum? b)) (%remainder a b) (%flonum-remainder a b)))
-
-(define (modulo a b)
+(define (%modulo a b)
   (let ((rest (remainder a b)))
     (if (if (< b 0) (> rest 0) (< rest 0)) (+ rest b) rest)))
+
+(define (modulo a b) (if (and (%fixnums? a b) (%>= a 0) (%> b 0)) (%remainder a b) (%modulo a b)))
 
 (define (truncate-quotient a b) (quotient a b))
 (define (truncate-remainder a b) (remainder a b))

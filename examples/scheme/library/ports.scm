@@ -1,15 +1,15 @@
 ;;; Textual ports, on files and strings, and printing.
 
 ;; A file port has a FILE of C. A string port has #f, and `text`: the characters that are left to
-;; read, or those that were written, the last first.
-(define-record-type %port (%make-port file input? open? text peeked) port?
+;; read, or those that were written, the last first. `use` is input or output, or #f once closed.
+(define-record-type %port (%make-port file input? use text peeked) port?
   (file %port-file)
   (input? %port-input?)
-  (open? %port-open? %set-port-open!)
+  (use %port-use %set-port-use!)
   (text %port-text %set-port-text!)
   (peeked %port-peeked %set-port-peeked!))
 
-(define (%file-port file input?) (%make-port file input? #t '() #f))
+(define (%file-port file input?) (%make-port file input? (if input? 'input 'output) '() #f))
 
 (define current-input-port (make-parameter (%file-port (%standard-file 0) #t)))
 (define current-output-port (make-parameter (%file-port (%standard-file 1) #f)))
@@ -19,16 +19,14 @@
 (define (output-port? x) (and (port? x) (not (%port-input? x))))
 (define (textual-port? x) (port? x))
 (define (binary-port? x) #f)
-(define (input-port-open? port) (and (input-port? port) (%port-open? port)))
-(define (output-port-open? port) (and (output-port? port) (%port-open? port)))
+(define (input-port-open? port) (and (port? port) (eq? (%port-use port) 'input)))
+(define (output-port-open? port) (and (port? port) (eq? (%port-use port) 'output)))
 
-(define (%input options)
-  (let ((port (if (null? options) (current-input-port) (car options))))
-    (if (input-port-open? port) port (error "not an open input port:" port))))
-
-(define (%output options)
-  (let ((port (if (null? options) (current-output-port) (car options))))
-    (if (output-port-open? port) port (error "not an open output port:" port))))
+(define (%not-open what port) (error (string-append "not an open " what " port:") port))
+(define (%open-input port) (if (input-port-open? port) port (%not-open "input" port)))
+(define (%open-output port) (if (output-port-open? port) port (%not-open "output" port)))
+(define (%input options) (%open-input (if (null? options) (current-input-port) (car options))))
+(define (%output options) (%open-output (if (null? options) (current-output-port) (car options))))
 
 (define (%file-error message name) (raise (%make-error 'file message (list name))))
 
@@ -38,8 +36,8 @@
 
 (define (open-input-file name) (%file-port (%open name "r") #t))
 (define (open-output-file name) (%file-port (%open name "w") #f))
-(define (open-input-string text) (%make-port #f #t #t (string->list text) #f))
-(define (open-output-string) (%make-port #f #f #t '() #f))
+(define (open-input-string text) (%make-port #f #t 'input (string->list text) #f))
+(define (open-output-string) (%make-port #f #f 'output '() #f))
 (define (get-output-string port) (list->string (reverse (%port-text port))))
 (define (file-exists? name) (eq? (%access (%c-string name) 0) 0))
 
@@ -47,8 +45,8 @@
   (unless (eq? (%unlink (%c-string name)) 0) (%file-error "cannot delete" name)))
 
 (define (close-port port)
-  (when (%port-open? port)
-    (%set-port-open! port #f)
+  (when (%port-use port)
+    (%set-port-use! port #f)
     (when (and (%port-file port) (not (eq? (%fclose (%port-file port)) 0)))
       (%file-error "cannot write to" port))))
 
@@ -69,13 +67,14 @@
 (define (with-output-to-file name thunk)
   (call-with-output-file name (lambda (port) (parameterize ((current-output-port port)) (thunk)))))
 
+(define (%fetch-rest byte file)
+  (if (< byte 0) (eof-object) (%decode-wide byte (lambda () (%next-trailing-byte file)))))
+
 (define (%fetch port)
   (cond ((%port-file port)
          => (lambda (file)
               (let ((byte (%getc file)))
-                (cond ((< byte 0) (eof-object))
-                      ((< byte 128) (%make-char byte))
-                      (else (%decode-wide byte (lambda () (%next-trailing-byte file))))))))
+                (if (eq? (%and byte -128) 0) (%make-char byte) (%fetch-rest byte file)))))
         ((null? (%port-text port)) (eof-object))
         (else (let ((text (%port-text port)))
                 (%set-port-text! port (cdr text))
@@ -96,8 +95,10 @@
         (%set-port-peeked! port letter)
         letter)))
 
-(define (read-char . port) (%get-char (%input port)))
-(define (peek-char . port) (%peek-char (%input port)))
+(define read-char
+  (case-lambda ((port) (%get-char (%open-input port))) (() (%get-char (%input '())))))
+(define peek-char
+  (case-lambda ((port) (%peek-char (%open-input port))) (() (%peek-char (%input '())))))
 
 (define (read-line . options)
   (let ((port (%input options)))
@@ -128,7 +129,10 @@
   (do ((index 0 (+ index 1))) ((eq? index (string-length text)))
     (%put-char (string-ref text index) port)))
 
-(define (write-char letter . port) (%put-char letter (%output port)))
+(define write-char
+  (case-lambda ((letter port) (%put-char letter (%open-output port)))
+               ((letter) (%put-char letter (%output '())))))
+
 (define (newline . port) (%put-char #\newline (%output port)))
 
 (define (write-string text . options)

@@ -118,7 +118,17 @@
         ((< first 240) (continue (- first 224) 2 #x800))
         (else (continue (- first 240) 3 #x10000))))
 
+(define (%ascii-bytes? bytes start end)
+  (or (eq? start end)
+      (and (< (bytevector-u8-ref bytes start) 128) (%ascii-bytes? bytes (+ start 1) end))))
+
 (define (%decode bytes start end)
+  (if (%ascii-bytes? bytes start end)
+      (do ((text (%make-string (- end start))) (index start (+ index 1))) ((eq? index end) text)
+        (string-set! text (- index start) (%make-char (bytevector-u8-ref bytes index))))
+      (%decode-mixed bytes start end)))
+
+(define (%decode-mixed bytes start end)
   (define text (%make-string (- end start)))
   (define (next)
     (cond ((and (< start end) (eq? (%and (bytevector-u8-ref bytes start) 192) 128))
@@ -135,14 +145,22 @@
   (let ((end (%range-end range (bytevector-length bytes))))
     (%decode bytes (%range-start range end) end)))
 
-(define (string->utf8 text . range)
-  (let* ((end (%range-end range (string-length text)))
-         (start (%range-start range end))
-         (bytes (%make-bytevector (* 4 (- end start))))
-         (count 0))
+(define (%encode-mixed text start end)
+  (let ((bytes (%make-bytevector (* 4 (- end start)))) (count 0))
     (do ((index start (+ index 1))) ((eq? index end) (bytevector-copy bytes 0 count))
       (%encode (string-ref text index)
                (lambda (byte) (bytevector-u8-set! bytes count byte) (set! count (+ count 1)))))))
+
+(define (string->utf8 text . range)
+  (let* ((end (%range-end range (string-length text)))
+         (start (%range-start range end))
+         (bytes (%make-bytevector (- end start))))
+    (let loop ((index start))
+      (cond ((eq? index end) bytes)
+            ((%ascii? (string-ref text index))
+             (bytevector-u8-set! bytes (- index start) (char->integer (string-ref text index)))
+             (loop (+ index 1)))
+            (else (%encode-mixed text start end))))))
 
 ;; Buckets of symbols by the hash of their names. The literal ones are added on first use.
 (define %symbols #f)
