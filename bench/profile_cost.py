@@ -30,7 +30,7 @@ def compare_counts(ingot: pathlib.Path, folder: pathlib.Path) -> str:
         output_of(program, folder=folder)
     report = json.loads(output_of(ingot, "prof", "--json", "ingot-count", folder=folder))
     for function in report["functions"]:
-        if function["self"] > 0:
+        if function["self"] > 0 and function["file"]:
             key = (function["name"], function["line"])
             ours[key] = ours.get(key, 0) + function["self"]
     table = output_of("mlprof", "-raw", "true", "-show-line", "true", "mlton-count", "mlmon.out",

@@ -5,12 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/escaping.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/strip.h"
 #include "ingot/v1/compiler.pb.h"
+#include "pipeline/driver/escape.h"
 
 namespace ingot::client {
 namespace {
@@ -131,7 +131,7 @@ void PrintKeyParts(const v1::CompileResponse& response) {
   }
   for (const v1::CompiledFunction& function : functions.compiled()) {
     absl::StrAppendFormat(&text, "compiled %s (%d instructions) for %s: %s\n",
-                          absl::Utf8SafeCEscape(function.name()), function.instructions(),
+                          driver::Printable(function.name()), function.instructions(),
                           function.target(), Describe(function.reason()));
   }
   absl::FPrintF(stderr, "%s", text);

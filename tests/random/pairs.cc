@@ -132,7 +132,7 @@ std::string Changed(ir::Module module, Change change, uint64_t seed, bool is_sec
 bool WritePairs(const std::string& folder, uint64_t seed, uint64_t count) {
   for (uint64_t pair = 0; pair < count; ++seed) {
     const auto [name, change] = kChanges[pair % std::size(kChanges)];
-    const ir::Module module = Generate(seed, {.size = 4});
+    const ir::Module module = Generate(seed, {.size = 8});
     const std::string texts[] = {Changed(module, change, seed, false),
                                  Changed(module, change, seed, true)};
     if (texts[0].empty() || texts[1].empty()) continue;

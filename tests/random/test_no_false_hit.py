@@ -15,16 +15,17 @@ def test_the_second_of_a_pair_compiles_to_the_same_bytes_warm_as_cold(
     client = Client(rpc, daemon)
     firsts = sorted(tmp_path.glob("*.1.ing"))
     assert len(firsts) == PAIRS
-    telling = collections.Counter()
+    changed, reused = collections.Counter(), 0
     for index, path in enumerate(firsts):
-        level = ("OPTIMIZATION_LEVEL_O0", "OPTIMIZATION_LEVEL_O0", "OPTIMIZATION_LEVEL_O2")[index % 3]
+        level = "OPTIMIZATION_LEVEL_O0" if index % 3 else "OPTIMIZATION_LEVEL_O2"
         text = path.with_name(path.name.replace(".1.", ".2.")).read_text()
         first = client.compile(path.read_text(), level=level)
         warm = client.compile(text, level=level)
         cold = client.compile(text, level=level, no_cache=True)
         assert warm.artifacts[0].content == cold.artifacts[0].content, path.name
+        if first.artifacts[0].content != cold.artifacts[0].content:
+            changed[path.name.rpartition("-")[0]] += 1
+        reused += warm.functions.reused
         assert cold.functions.reused == 0
-        if first.artifacts[0].content != cold.artifacts[0].content and warm.functions.reused > 0:
-            telling[path.name.rpartition("-")[0]] += 1
-    print("pairs whose code differs, and that shared some:", dict(telling))
-    assert len(telling) == 4 and min(telling.values()) >= PAIRS // 40
+    print(f"{reused} functions reused; pairs whose objects differ: {dict(changed)}")
+    assert reused > PAIRS // 2 and len(changed) == 4 and min(changed.values()) >= PAIRS // 20

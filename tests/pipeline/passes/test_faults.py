@@ -1,5 +1,6 @@
 """Kinds of fault that mature compilers have shipped. Each program runs natively at every -O level,
-with the verifier after every pass, and must print what Python or the IEEE standard says."""
+and on the other targets at -O2, with the verifier after every pass, and must print what Python or
+the IEEE standard says."""
 
 import subprocess
 
@@ -43,13 +44,21 @@ EVERY_PASS = ("build-ssa,inline(recursive=50),unbox,sccp,gvn,remove-checks,inser
               "reshape-branches")
 
 
-@pytest.fixture(params=["-O0", "-O1", "-O2", f"--passes={EVERY_PASS}"], ids=lambda flag: flag[:8])
+@pytest.fixture(params=["-O0", "-O1", "-O2", f"--passes={EVERY_PASS}", "aarch64", "riscv64"],
+                ids=lambda flag: flag[:8])
 def build(request, ingot, tmp_path):
-    def build(text, *others):
+    def build(text, *others, native_flags=()):
+        is_native = request.param.startswith("-")
+        triple, program = f"{request.param}-linux-gnu", tmp_path / "program"
         (tmp_path / "program.ing").write_text(PRELUDE + text)
-        ingot("build", tmp_path / "program.ing", *others, request.param, "--verify-each",
-              "-o", tmp_path / "program")
-        return tmp_path / "program"
+        ingot("build", tmp_path / "program.ing", *others, "--verify-each", "-o", program,
+              *([request.param, *native_flags] if is_native else [f"--target={triple}"]))
+        if is_native:
+            return program
+        emulated = tmp_path / "emulated"
+        emulated.write_text(f"#!/bin/sh\nexec qemu-{request.param} -L /usr/{triple} '{program}'\n")
+        emulated.chmod(0o755)
+        return emulated
     return build
 
 
@@ -99,7 +108,7 @@ def test_the_least_integer_overflows_and_never_traps(build):
     assert numbers(build(main(lines))) == expected
 
 
-def test_shifts_take_their_count_modulo_the_width(build, ingot):
+def test_shifts_take_their_count_modulo_the_width(build, ingot, tmp_path):
     lines, expected = [], []
     for width in (8, 16, 32, 64):
         number = -2 ** (width - 1) + 5
@@ -113,9 +122,8 @@ def test_shifts_take_their_count_modulo_the_width(build, ingot):
                     lines += [f"%{operation}{n} = {operation} %x{n}, %c{n}",
                               *show(f"{operation}{n}", width)]
                     expected.append(signed(result, width))
-    program = build(main(lines))
-    assert numbers(program) == expected
-    assert list(map(int, ingot("interp", program.with_suffix(".ing")).stdout.split())) == expected
+    assert numbers(build(main(lines))) == expected
+    assert list(map(int, ingot("interp", tmp_path / "program.ing").stdout.split())) == expected
 
 
 def test_nan_and_signed_zeros_are_kept(build):
@@ -177,7 +185,7 @@ func @main() {
   call @show_f64(%apart)
   %fused = fma %x, %x, %minus
   tail_call @show_f64(%fused)
-}""", "--cpu", "native")) == [0, (1023 - 54) << 52]
+}""", native_flags=["--cpu=native"])) == [0, (1023 - 54) << 52]
 
 
 def test_a_cycle_of_jumps_compiles_and_loops(build):
@@ -290,6 +298,48 @@ func @main() {
   return
 caught(%field: i64):
   tail_call @show(%field)
+}""")) == [0, 5]
+
+
+def test_a_closure_keeps_no_dead_reference(build):
+    # The second closure takes one field from what the first captured. Neither sharing the first
+    # one's captures nor unboxing may keep the object alive.
+    assert numbers(build("""
+alias Big = record(i64, i64, i64)
+alias Thunk = closure() -> i64
+alias Maker = closure() -> Thunk
+type Outer = captures(Big)
+type Inner = captures(i64)
+
+func @make(%self: Outer) -> Thunk {
+  %object = get[0] %self
+  %field = get[1] %object
+  %captures: Inner = new %field
+  %thunk: Thunk = closure @give(%captures)
+  return %thunk
+}
+
+func @give(%self: Inner) -> i64 {
+  %field = get[0] %self
+  return %field
+}
+
+export func @consume(%maker: Maker, %watch: weak(Big)) {
+  %thunk = call_indirect %maker()
+  ccall @ingot_collect()
+  %alive = weak.alive %watch
+  call @show_bool(%alive)
+  %field = call_indirect %thunk()
+  tail_call @show(%field)
+}
+
+func @main() {
+  %n = call @hidden(5)
+  %object: Big = new %n, %n, %n
+  %watch: weak(Big) = weak.new %object
+  %captures: Outer = new %object
+  %maker: Maker = closure @make(%captures)
+  tail_call @consume(%maker, %watch)
 }""")) == [0, 5]
 
 
