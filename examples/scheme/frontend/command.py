@@ -19,6 +19,9 @@ from .expander import Expander
 
 LIBRARY = pathlib.Path(__file__).resolve().parent.parent / "library"
 LEVELS = [api.OPTIMIZATION_LEVEL_O0, api.OPTIMIZATION_LEVEL_O1, api.OPTIMIZATION_LEVEL_O2]
+PROFILE_MODES = {"time": api.PROFILE_MODE_TIME, "time-field": api.PROFILE_MODE_TIME_FIELD,
+                 "alloc": api.PROFILE_MODE_ALLOC, "count": api.PROFILE_MODE_COUNT,
+                 "call-stack": api.PROFILE_MODE_CALL_STACK}
 MOST_RECURSION = 400_000
 
 
@@ -32,7 +35,12 @@ def parse_arguments() -> argparse.Namespace:
                         help="write the module that is sent to Ingot")
     parser.add_argument("-O", dest="level", type=int, choices=range(3), default=2)
     parser.add_argument("--target", metavar="TRIPLE", default=f"{os.uname().machine}-linux-gnu")
+    parser.add_argument("--profile", choices=PROFILE_MODES, help="measure each procedure")
+    parser.add_argument("--profile-stack", action="store_true", help="and those on the stack")
+    parser.add_argument("-g", dest="debug_info", action="store_true", help="emit line tables")
     arguments = parser.parse_args()
+    if arguments.profile_stack and not arguments.profile:
+        parser.error("--profile-stack needs --profile")
     if not arguments.output and not arguments.emit_ir:
         parser.error("give -o, --emit-ir or both")
     for path in arguments.output, arguments.emit_ir:
@@ -72,17 +80,21 @@ def build(arguments: argparse.Namespace, programs: pathlib.Path) -> int:
     with contextlib.ExitStack() as stack:
         compiler = service.Compiler(
             arguments.server or stack.enter_context(service.private_daemon(programs / "ingotd")))
-        # Only a module that is kept can be compiled for a profile.
-        module = translate(source, compiler, bool(arguments.emit_ir)).SerializeToString()
+        # A module that is kept may be compiled for a profile later.
+        wants_markers = bool(arguments.emit_ir or arguments.profile or arguments.debug_info)
+        module = translate(source, compiler, wants_markers).SerializeToString()
         if arguments.emit_ir:
             write_whole(arguments.emit_ir, module)
         if not arguments.output:
             return 0
+        profile = arguments.profile and api.ProfileOptions(mode=PROFILE_MODES[arguments.profile],
+                                                           stack=arguments.profile_stack)
         code = compiler.compile(
             api.Input(name=name, format=api.FORMAT_PROTOBUF, content=module),
             api.CompileOptions(level=LEVELS[arguments.level],
                                passes=compiler.optimizations() if arguments.level == 2 else None,
-                               targets=[api.Target(triple=arguments.target)]))
+                               targets=[api.Target(triple=arguments.target)], profile=profile,
+                               debug_info=arguments.debug_info))
     with tempfile.TemporaryDirectory() as folder:
         (path := pathlib.Path(folder, "program.o")).write_bytes(code)
         return subprocess.call([programs / "ingot", "build", path, "--target", arguments.target,

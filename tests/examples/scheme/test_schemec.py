@@ -60,6 +60,14 @@ def test_an_uncaught_error_names_its_cause(schemec, tmp_path):
     assert result.stderr == "error: later has no value yet\n"
 
 
+def test_procedures_are_profiled(schemec, ingot, tmp_path):
+    schemec("(define (fib n) (if (< n 2) n (+ (fib (- n 1)) (fib (- n 2)))))\n(fib 10)",
+            "-o", "program", "--profile", "count")
+    assert execute(tmp_path / "program", INGOT_PROFILE=str(tmp_path / "counts")).returncode == 0
+    report = ingot.json("prof", tmp_path / "program", tmp_path / "counts")
+    assert {row["name"]: row["self"] for row in report["functions"]}["fib"] == 177
+
+
 def test_closures_that_capture_closures_are_unboxed(schemec, ingot, repository, tmp_path):
     schemec((repository / "bench/scheme/streams.scm").read_text(), "--emit-ir", "m.ingpb")
     passes = ingot.json("opt", tmp_path / "m.ingpb", "-O2", "--verify-each", "-o",
