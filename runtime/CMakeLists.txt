@@ -23,9 +23,8 @@ endfunction()
 
 ingot_runtime_archive(ingot_main main.c)
 ingot_runtime_archive(ingot_runtime
-  collector.c heap.c large_objects.c machine_stack.c memory.c print.c rounding.c stacks.c start.c
-  profile/hooks.c profile/profiler.c profile/sampler.c profile/tree.c profile/writer.c
- 
-  coroutines.c handles.c switch_stack.S)
+  collector.c coroutines.c fail.c handles.c heap.c large_objects.c machine_stack.c memory.c print.c
+  rounding.c stacks.c start.c switch_stack.S
+  profile/hooks.c profile/profiler.c profile/sampler.c profile/tree.c profile/writer.c)
 
 add_subdirectory(sml)

@@ -1,8 +1,7 @@
-/* Start-up, the settings, and failure. */
+/* Start-up, and the settings. */
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,17 +26,6 @@ static const struct {
     {"gc-stats", "INGOT_GC_STATS", &ingot_settings.statistics},
 };
 enum { kSettingCount = sizeof(kSettings) / sizeof(*kSettings) };
-
-void ingot_fail(const char* format, ...) {
-  fflush(stdout);
-  va_list rest;
-  va_start(rest, format);
-  fputs("ingot: ", stderr);
-  vfprintf(stderr, format, rest);
-  fputc('\n', stderr);
-  va_end(rest);
-  exit(1);
-}
 
 void ingot_uncaught_exception(void) {
   /* So that the stack follows the message. */

@@ -13,7 +13,7 @@
 #include "pipeline/driver/metered_executor.h"
 #include "pipeline/ir/diagnostic.h"
 #include "pipeline/ir/status_macros.h"
-#include "pipeline/ir/verifier.h"
+#include "pipeline/ir/verify_bodies.h"
 
 namespace ingot::driver {
 namespace {
@@ -97,20 +97,12 @@ class Context final : public passes::ModuleContext {
 };
 
 absl::Status VerifyInParallel(const ir::Module& module, Executor& executor) {
-  std::vector<std::optional<ir::VerifyError>> errors = {ir::VerifyDeclarations(module)};
-  if (!errors.front()) {
-    errors.resize(module.functions.size());
-    executor.ParallelFor(errors.size(), [&](size_t index) {
-      errors[index] = ir::VerifyFunction(module, ir::FunctionId(index));
-    });
-  }
-  for (const auto& error : errors) {
-    if (!error) continue;
-    return absl::InternalError(
-        absl::StrCat("it left IR that does not verify: ", ir::DescribePlace(module, error->place),
-                     ": ", error->message));
-  }
-  return absl::OkStatus();
+  std::optional<ir::VerifyError> error = ir::VerifyDeclarations(module);
+  if (!error) error = ir::VerifyBodies(module, executor);
+  if (!error) return executor.Cancelled() ? Cancelled() : absl::OkStatus();
+  return absl::InternalError(
+      absl::StrCat("it left IR that does not verify: ", ir::DescribePlace(module, error->place),
+                   ": ", error->message));
 }
 
 class Runner {

@@ -10,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "pipeline/ir/semantics.h"
 #include "pipeline/ir/typing.h"
+#include "pipeline/ir/verify_bodies.h"
 
 namespace ingot::formats {
 namespace {
@@ -397,14 +398,9 @@ absl::Status Complete(ModuleDraft& draft, Executor* executor,
     BodyTyper(resolver, id, std::exchange(draft.functions[id], {})).Run();
     if (resolver.error()) return report(*resolver.error());
   }
-  std::vector<std::optional<ir::VerifyError>> errors(module.functions.size());
-  executor->ParallelFor(errors.size(), [&](size_t index) {
-    if (!executor->Cancelled()) errors[index] = ir::VerifyFunction(module, ir::FunctionId(index));
-  });
+  std::optional<ir::VerifyError> error = ir::VerifyBodies(module, *executor);
   if (executor->Cancelled()) return cancelled;
-  for (auto& error : errors) {
-    if (error) return report({*std::move(error)});
-  }
+  if (error) return report({*std::move(error)});
   return absl::OkStatus();
 }
 

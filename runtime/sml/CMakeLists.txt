@@ -11,7 +11,7 @@ ingot_runtime_archive(ingot_sml
 
 # The same library for `ingot interp`, which stands in for the runtime.
 get_target_property(sml_sources ingot_sml SOURCES)
-add_library(ingot_sml_interpreted MODULE ${sml_sources}
+add_library(ingot_sml_interpreted MODULE ${sml_sources} ../fail.c
             ${PROJECT_SOURCE_DIR}/pipeline/ir/interpreter/host.c)
 target_compile_definitions(ingot_sml_interpreted PRIVATE _GNU_SOURCE)
 target_compile_options(ingot_sml_interpreted PRIVATE -ffp-contract=off)

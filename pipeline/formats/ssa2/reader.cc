@@ -9,7 +9,7 @@
 #include "pipeline/formats/ssa2/functions.h"
 #include "pipeline/formats/ssa2/syntax.h"
 #include "pipeline/ir/diagnostic.h"
-#include "pipeline/ir/verifier.h"
+#include "pipeline/ir/verify_bodies.h"
 
 namespace ingot {
 namespace ssa2 {
@@ -27,7 +27,7 @@ uint32_t OffsetOf(const ir::Place& place, const Declarations& declarations,
   return offset;
 }
 
-// The result means nothing if an error was reported.
+// The result means nothing if an error was reported, or the executor is cancelled.
 ir::Module Translate(absl::string_view text, FirstError& error, Executor& executor) {
   const Program program = Parse(text, error);
   if (error.failed()) return {};
@@ -35,17 +35,13 @@ ir::Module Translate(absl::string_view text, FirstError& error, Executor& execut
   const auto origins = TranslateFunctions(declarations);
   if (error.failed()) return {};
   ir::Module& module = declarations.module();
-  std::vector<std::optional<ir::VerifyError>> faults = {ir::VerifyDeclarations(module)};
-  if (!faults.front()) {
-    faults.resize(module.functions.size());
-    executor.ParallelFor(faults.size(), [&](size_t index) {
-      faults[index] = ir::VerifyFunction(module, ir::FunctionId(index));
-      if (!faults[index]) FuseOverflowChecks(module.functions[ir::FunctionId(index)]);
-    });
-  }
-  for (const std::optional<ir::VerifyError>& fault : faults) {
-    if (fault) error.Report(OffsetOf(fault->place, declarations, origins), fault->message);
-  }
+  std::optional<ir::VerifyError> fault = ir::VerifyDeclarations(module);
+  if (!fault) fault = ir::VerifyBodies(module, executor);
+  if (fault) error.Report(OffsetOf(fault->place, declarations, origins), std::move(fault->message));
+  if (fault || executor.Cancelled()) return {};
+  executor.ParallelFor(module.functions.size(), [&](size_t index) {
+    FuseOverflowChecks(module.functions[ir::FunctionId(index)]);
+  });
   return std::move(module);
 }
 
@@ -56,7 +52,9 @@ absl::StatusOr<ir::Module> ReadSsa2(absl::string_view file, absl::string_view te
                                     Executor& executor) {
   absl::ConsumePrefix(&text, "\xEF\xBB\xBF");
   ssa2::FirstError error;
-  if (ir::Module module = ssa2::Translate(text, error, executor); !error.failed()) return module;
+  ir::Module module = ssa2::Translate(text, error, executor);
+  if (executor.Cancelled()) return absl::CancelledError("reading was cancelled");
+  if (!error.failed()) return module;
   return ToStatus(DiagnosticAt(file, text, error.offset(), error.message()));
 }
 

@@ -3,7 +3,6 @@
 
 #include <alloca.h>
 #include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,17 +27,6 @@ void ingot_observe_collections(void (*observer)(void)) {
   host->observe_collections(host->self, observer);
 }
 IngotStatistics ingot_statistics(void) { return host->statistics(host->self); }
-
-void ingot_fail(const char* format, ...) {
-  fflush(stdout);
-  va_list rest;
-  va_start(rest, format);
-  fputs("ingot: ", stderr);
-  vfprintf(stderr, format, rest);
-  fputc('\n', stderr);
-  va_end(rest);
-  exit(1);
-}
 
 static IngotRef new_sequence(uint32_t tag, size_t bytes, size_t refs, size_t length) {
   const IngotRef sequence = host->new_sequence(host->self, tag, bytes, refs, length);

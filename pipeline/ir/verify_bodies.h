@@ -1,0 +1,26 @@
+// Verifies the functions of a module in parallel.
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "pipeline/ir/executor.h"
+#include "pipeline/ir/verifier.h"
+
+namespace ingot::ir {
+
+// The first fault in a body. VerifyDeclarations() must have passed. If the executor is cancelled,
+// finding nothing means nothing.
+inline std::optional<VerifyError> VerifyBodies(const Module& module, Executor& executor) {
+  std::vector<std::optional<VerifyError>> errors(module.functions.size());
+  executor.ParallelFor(errors.size(), [&](size_t index) {
+    if (!executor.Cancelled()) errors[index] = VerifyFunction(module, FunctionId(index));
+  });
+  for (std::optional<VerifyError>& error : errors) {
+    if (error) return std::move(error);
+  }
+  return std::nullopt;
+}
+
+}  // namespace ingot::ir
