@@ -45,6 +45,26 @@ def test_fixture_prints_what_is_expected(ingot, tmp_path, name, command):
     assert ingot(*command, tmp_path / "in.ssa2").stdout == expected
 
 
+@pytest.mark.parametrize("flags", [["-O0"], ["-O2"], ["-g", "--verify-each"]])
+def test_a_call_that_never_comes_back_takes_no_stack(ingot, tmp_path, flags):
+    endless = f"""
+fun count_0 (n: word32): {{returns = None, raises = None}} = L_0 ()
+  block L_0 ()
+    prof Enter count a.sml: 1
+    case32 n of 0x1000000:w32 => L_1 | _ => L_2
+  block L_1 ()
+    val status: word32 = 0x7:w32
+    {c_call("exit", "external", "word32", "status").replace("Objptr", "Int32")}
+    bug
+  block L_2 ()
+    val one: word32 = 0x1:w32
+    val next: word32 = prim Word32_add (n, one)
+    call dead count_0 (next)"""
+    (tmp_path / "in.ssa2").write_text(
+        program("val zero: word32 = 0x0:w32\ncall dead count_0 (zero)", endless))
+    ingot("run", tmp_path / "in.ssa2", *flags, env={"INGOT_MAX_STACK": "8M"}, status=7)
+
+
 def test_how_the_file_was_saved_changes_nothing(convert):
     text = fixture("names")
     assert convert("\ufeff" + text.rstrip().replace("\n", "\r\n")) == convert(text)

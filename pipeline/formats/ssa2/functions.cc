@@ -61,6 +61,7 @@ class FunctionTranslator {
   struct Frame {
     uint32_t outer = 0;
     ir::Position position;
+    uint32_t source = 0;
   };
   struct Pending {
     const Block* source;
@@ -217,7 +218,7 @@ class FunctionTranslator {
   ValueId Mark(const Statement& statement) {
     const uint32_t index = declarations_.InternSourceFunction(statement.name.symbol);
     if (statement.kind == Statement::Kind::kEnter) {
-      frames_.push_back({frame_, declarations_.module().source_functions[index].position});
+      frames_.push_back({frame_, declarations_.module().source_functions[index].position, index});
       SetFrame(frames_.size() - 1);
       if (function_.position.line == 0) function_.position = frames_.back().position;
       return out_.Do(Op::kEnter, {}, {index});
@@ -388,11 +389,17 @@ class FunctionTranslator {
     if (callee == declarations_.module().entry) {
       return FailAt(transfer.callee, "the main function", "cannot be called");
     }
-    if (transfer.kind == Transfer::Kind::kTailCall) {
+    const ir::Signature& signature = declarations_.module().functions[callee].signature;
+    // MLton keeps no frame for a call that never comes back, and endless loops rely on that.
+    const bool is_endless =
+        transfer.kind == Transfer::Kind::kDeadCall && !signature.returns && !signature.raises;
+    for (; is_endless && frame_ != 0; SetFrame(frames_[frame_].outer)) {
+      out_.Do(Op::kLeave, {}, {frames_[frame_].source});
+    }
+    if (is_endless || transfer.kind == Transfer::Kind::kTailCall) {
       out_.Terminate(Op::kTailCall, std::move(args), {}, {callee.index});
       return;
     }
-    const ir::Signature& signature = declarations_.module().functions[callee].signature;
     const bool continues = signature.returns && transfer.kind == Transfer::Kind::kCall;
     absl::InlinedVector<ir::Edge, 2> edges = {
         {continues ? Reach(transfer.label) : DeadEnd(signature.results)}};
