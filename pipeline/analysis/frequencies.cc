@@ -16,6 +16,7 @@ using ir::Op;
 
 constexpr double kRoundsOfALoop = 10;
 constexpr uint32_t kUsualWeight = 9000, kLoopExitWeight = 1000, kColdWeight = 1;
+constexpr uint32_t kUnlikelyWeight = 500;
 // A nest of some hundred loops would overflow a double, and as many branches underflow it.
 constexpr double kLeastFrequency = 1e-100, kGreatestFrequency = 1e100;
 // An edge may leave any number of loops, and looking at them all would not be linear.
@@ -23,6 +24,20 @@ constexpr int kMaxLoopsLeft = 16;
 
 bool IsColdEdge(const ir::Terminator& terminator, size_t edge) {
   return edge == 1 && terminator.op != Op::kSwitch && terminator.op != Op::kAnyCast;
+}
+
+// An index is mostly in its bounds, and a character is seldom one particular constant.
+bool IsUnlikelyEdge(const ir::Function& function, const ir::Block& block, size_t edge) {
+  const ir::Terminator& branch = block.terminator;
+  if (branch.op != Op::kSwitch || branch.edges.size() != 2 || branch.cases.empty() ||
+      block.instructions.empty() || block.instructions.back().result != branch.args[0]) {
+    return false;
+  }
+  const ir::Instruction& test = block.instructions.back();
+  const bool is_true = (branch.cases[0] == 1) == (edge == 0);
+  if (test.op == Op::kULt) return !is_true;
+  return test.op == Op::kEq && is_true && function.values[test.args[1]].is_constant() &&
+         function.TypeOf(test.args[1]) == ir::kI8;
 }
 
 }  // namespace
@@ -48,7 +63,11 @@ void Frequencies::Weigh(const ir::Module& module, const ir::Function& function,
       const bool is_cold = IsColdEdge(terminator, index) || fails[edge.target];
       all_fail &= is_cold;
       const bool stays = loops.Contains(loops.LoopOf(id->index), edge.target.index);
-      const uint32_t guess = is_cold ? kColdWeight : stays ? kUsualWeight : kLoopExitWeight;
+      const uint32_t guess = is_cold  ? kColdWeight
+                             : !stays ? kLoopExitWeight
+                             : IsUnlikelyEdge(function, function.blocks[*id], index)
+                                 ? kUnlikelyWeight
+                                 : kUsualWeight;
       weights_[*id].push_back(is_stated ? std::max(edge.weight, kColdWeight) : guess);
     }
     if (all_fail && !is_stated && terminator.edges.size() == 2 && IsColdEdge(terminator, 1)) {
