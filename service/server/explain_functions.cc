@@ -38,21 +38,21 @@ FunctionHistory::FunctionHistory(absl::string_view input_name, const codegen::Op
       key_(cache::MakeKey("history/1", context.tenant, {input_name, options.target.triple})),
       options_(
           cache::HashParts({context.workers.identity(), options.target.cpu, options.target.features,
-                            absl::StrCat(options.level, options.verify, options.debug_info)})) {}
+                            absl::StrCat(options.level, options.verify, options.debug_info)})),
+      earlier_(cache_ == nullptr ? nullptr : cache_->Get("history", {key_})[0].value) {}
 
 std::vector<v1::CompiledFunction> FunctionHistory::Explain() const {
-  const cache::Value record = cache_ == nullptr ? nullptr : cache_->Get("history", {key_})[0].value;
   v1::CompileReason of_all = v1::COMPILE_REASON_UNSPECIFIED;
-  absl::flat_hash_set<uint64_t> earlier;
-  if (record == nullptr) {
+  absl::flat_hash_set<uint64_t> known_hashes;
+  if (earlier_ == nullptr) {
     of_all = cache_ == nullptr ? v1::COMPILE_REASON_NO_CACHE : v1::COMPILE_REASON_FIRST_COMPILE;
-  } else if (!absl::StartsWith(*record, options_.bytes())) {
+  } else if (!absl::StartsWith(*earlier_, options_.bytes())) {
     of_all = v1::COMPILE_REASON_OPTIONS;
   } else {
-    std::vector<uint64_t> words((record->size() - sizeof(options_)) / sizeof(uint64_t));
-    record->copy(reinterpret_cast<char*>(words.data()), words.size() * sizeof(uint64_t),
-                 sizeof(options_));
-    earlier.insert(words.begin(), words.end());
+    std::vector<uint64_t> words((earlier_->size() - sizeof(options_)) / sizeof(uint64_t));
+    earlier_->copy(reinterpret_cast<char*>(words.data()), words.size() * sizeof(uint64_t),
+                   sizeof(options_));
+    known_hashes.insert(words.begin(), words.end());
   }
 
   std::vector<v1::CompiledFunction> functions;
@@ -60,7 +60,8 @@ std::vector<v1::CompiledFunction> FunctionHistory::Explain() const {
     const codegen::Unit& unit = units_.units[i];
     if (!unit.is_function || compiled_.reused[i]) continue;
     const Hashes hashes = HashesOf(unit, compiled_.keys[i]);
-    const auto known = std::ranges::find_if(hashes, [&](auto h) { return earlier.contains(h); });
+    const auto known =
+        std::ranges::find_if(hashes, [&](auto h) { return known_hashes.contains(h); });
     v1::CompiledFunction& function = functions.emplace_back();
     function.set_name(ToValidUtf8(units_.symbols[unit.symbols.front()].name));
     function.set_instructions(unit.instructions);
@@ -82,6 +83,7 @@ void FunctionHistory::Record() const {
     const Hashes hashes = HashesOf(units_.units[i], compiled_.keys[i]);
     record.append(reinterpret_cast<const char*>(hashes.data()), sizeof(hashes));
   }
+  if (earlier_ != nullptr && *earlier_ == record) return;
   cache_->Put("history", {{key_, cache::MakeValue(std::move(record))}});
 }
 

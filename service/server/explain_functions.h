@@ -29,6 +29,7 @@ class FunctionHistory {
   const CompiledUnits& compiled_;
   cache::TieredCache* const cache_;
   const cache::Key key_, options_;
+  const cache::Value earlier_;  // The record of the last compile, or null.
 };
 
 }  // namespace ingot::server
