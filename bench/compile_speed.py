@@ -1,7 +1,7 @@
 #!/usr/bin/python3
-"""Times compiles from SSA2 to an executable through a running daemon: cold against MLton's back end,
-after a one-line edit, on one thread and two, and as a program grows. docs/performance.md gives the
-method. The exit status is 1 if a warm compile gives other bytes than a cold one."""
+"""Times compiles from SSA2 to an executable through a running daemon: cold against MLton's back
+end, after a one-line edit, on one thread and two, and as a program grows. docs/performance.md gives
+the method. The exit status is 1 if a warm compile gives other bytes than a cold one."""
 
 import argparse
 import contextlib
@@ -68,7 +68,8 @@ class Study:
         finally:
             daemon.kill()
 
-    def build(self, daemon: Daemon, program: pathlib.Path, *flags: str, verb: str = "build") -> Cost:
+    def build(self, daemon: Daemon, program: pathlib.Path, *flags: str,
+              verb: str = "build") -> Cost:
         def cpu() -> float:
             return children_seconds() + tree_cpu_seconds(daemon.process.pid)
         before, start = cpu(), time.monotonic()
@@ -76,7 +77,8 @@ class Study:
             [self.options.bin / "ingot", verb, program, "--server", daemon.address, "--json",
              "-o", self.executable, *flags], env=clean_environment())
         wall = time.monotonic() - start
-        return Cost(wall, cpu() - before, "{reused} of {total}".format(**json.loads(output)["functions"]))
+        functions = json.loads(output)["functions"]
+        return Cost(wall, cpu() - before, f"{functions['reused']} of {functions['total']}")
 
     def cold(self, daemon: Daemon, program: pathlib.Path, *flags: str, verb: str = "build") -> Cost:
         return min(self.build(daemon, program, "--no-cache", *flags, verb=verb)
@@ -90,7 +92,7 @@ class Study:
         return Cost(usage.wall_seconds - front, usage.cpu_seconds - front)
 
     def levels(self) -> None:
-        print_head("With no cache: wall seconds (CPU seconds), and the speed against MLton's back end",
+        print_head("With no cache: wall seconds (CPU seconds), and the speed against MLton",
                    "Program", "MLton", *(cell for level in LEVELS for cell in (level, "Speed")))
         rows = []
         with self.daemon() as daemon:
@@ -98,7 +100,8 @@ class Study:
                 rounds = [[self.mlton_back_end(program),
                            *(self.build(daemon, program, "--no-cache", level) for level in LEVELS)]
                           for _ in range(self.options.runs)]
-                theirs, *ours = map(min, zip(*rounds))
+                best: list[Cost] = [min(costs) for costs in zip(*rounds)]
+                theirs, *ours = best
                 rows.append([theirs.wall / cost.wall for cost in ours])
                 print_row(program.stem, theirs, *(f"{cost} | {ratio:.2f}"
                                                   for cost, ratio in zip(ours, rows[-1])))

@@ -62,7 +62,8 @@ def slowdowns(ingot: pathlib.Path, source: pathlib.Path, folder: pathlib.Path,
 
 
 def cells(ratios: Sequence[float]) -> str:
-    return " | ".join(f"{ours:.2f} ({theirs:.2f})" for ours, theirs in zip(ratios[::2], ratios[1::2]))
+    pairs = zip(ratios[::2], ratios[1::2])
+    return " | ".join(f"{ours:.2f} ({theirs:.2f})" for ours, theirs in pairs)
 
 
 def main() -> None:

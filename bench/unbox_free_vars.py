@@ -27,7 +27,8 @@ def output(*command: object) -> str:
 def study(program: pathlib.Path, standard: str, folder: pathlib.Path, runs: int) -> None:
     module, text = folder / "module.ingpb", folder / "text.ing"
     output(REPOSITORY / "examples/scheme/schemec", program, "--emit-ir", module)
-    projections, loads, executables = 0, [], []
+    projections, loads = 0, []
+    executables: list[str] = []
     for passes in standard.replace(",unbox-free-vars", ""), standard:
         executables.append(str(folder / f"variant-{len(executables)}"))
         output(INGOT, "build", module, "--passes", passes, "-o", executables[-1])
@@ -39,8 +40,8 @@ def study(program: pathlib.Path, standard: str, folder: pathlib.Path, runs: int)
         loads.append(sum(body.count("= get[") for body in bodies))
     input_path = program.with_suffix(".input")
     given = input_path.read_bytes() if input_path.exists() else b""
-    before, after = map(min, zip(*([run([path], program.parent, given)[0] for path in executables]
-                                   for _ in range(runs))))
+    rounds = [[run([path], program.parent, given)[0] for path in executables] for _ in range(runs)]
+    before, after = (min(seconds[index] for seconds in rounds) for index in (0, 1))
     print(f"| {program.stem} | {projections} | {loads[0]} | {loads[1]} | {after / before:.2f} |",
           flush=True)
 

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sys
 import xml.etree.ElementTree
 
 import pytest
@@ -61,3 +62,18 @@ def test_compile_time_is_compared(compare):
 def test_a_program_that_does_not_build_is_reported(compare, tmp_path):
     (tmp_path / "programs/second.ssa2").write_text("nonsense")
     assert list(compare("--only=second", status=1)["failures"]) == ["second"]
+
+
+def test_rebuilds_are_timed_for_the_edits_that_a_program_allows(
+        repository, bin_dir, mlton, tmp_path):
+    (tmp_path / "programs").mkdir()
+    (tmp_path / "programs/next.sml").write_text(
+        "val _ = print (Int.toString (length (CommandLine.arguments ()) + 1))\n")
+    output = subprocess.check_output(
+        [sys.executable, "-B", repository / "bench/compile_speed.py", "programs", "--part=edits",
+         "--bin", bin_dir, "--work=work"], cwd=tmp_path, text=True)
+    rows = {cells[1]: cells[2:] for line in output.splitlines() if line.startswith("| next")
+            for cells in [line.strip("| ").split(" | ")]}
+    reused, _, total = rows.pop("number")[3].split()
+    assert 0 < int(total) - int(reused) < int(total)
+    assert list(rows.values()) == [["no such edit"]] * 4

@@ -76,4 +76,5 @@ def test_the_text_form_goes_to_standard_error(ingot, daemon, tmp_path):
         result = ingot("compile", "a.ing", "--explain", "--server", daemon.address, cwd=tmp_path)
     reused, compiled = result.stderr.splitlines()[-2:]
     assert reused == "reused 1 of 2 functions"
-    assert compiled.startswith("compiled ingot.edited (") and compiled.endswith("a constant changed")
+    assert compiled.startswith("compiled ingot.edited (")
+    assert compiled.endswith("a constant changed")
