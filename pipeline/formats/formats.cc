@@ -1,6 +1,5 @@
 #include "pipeline/formats/formats.h"
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "pipeline/formats/protobuf/reader.h"
 #include "pipeline/formats/ssa2/reader.h"
@@ -8,13 +7,6 @@
 #include "pipeline/ir/diagnostic.h"
 
 namespace ingot::formats {
-
-std::optional<Format> FormatOfFile(absl::string_view file) {
-  if (absl::EndsWith(file, ".ing")) return Format::kText;
-  if (absl::EndsWith(file, ".ingpb")) return Format::kProtobuf;
-  if (absl::EndsWith(file, ".ssa2")) return Format::kSsa2;
-  return std::nullopt;
-}
 
 absl::StatusOr<ir::Module> ReadModule(Format format, absl::string_view file,
                                       absl::string_view contents, const ReadOptions& options) {

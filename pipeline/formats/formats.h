@@ -29,9 +29,6 @@ inline constexpr uint32_t kMaxNesting = 200;
 
 enum class Format : uint8_t { kText, kProtobuf, kSsa2 };
 
-// By the file's extension: .ing, .ingpb or .ssa2.
-std::optional<Format> FormatOfFile(absl::string_view file);
-
 struct ReadOptions {
   // Verifies the functions in parallel, and can cancel the read. If null, this thread does it all.
   Executor* executor = nullptr;

@@ -172,9 +172,9 @@ DominatorTree::DominatorTree(const Graph& graph, uint32_t root)
     depth_[node] = depth_[parent_[node]] + 1;
     arcs.emplace_back(parent_[node], node);
   }
-  tree_ = Graph(graph.size(), arcs);
+  const Graph tree(graph.size(), arcs);
   Walk(
-      tree_, root,
+      tree, root,
       [&](uint32_t node, uint32_t) {
         enter_[node] = preorder_.size();
         preorder_.push_back(node);

@@ -68,8 +68,6 @@ class DominatorTree {
   bool IsReachable(uint32_t node) const { return enter_[node] != kNoNode; }
   // kNoNode for the root and the unreachable.
   uint32_t Parent(uint32_t node) const { return parent_[node]; }
-  // In reverse postorder of the graph.
-  absl::Span<const uint32_t> Children(uint32_t node) const { return tree_.Successors(node); }
   uint32_t Depth(uint32_t node) const { return depth_[node]; }
   // In constant time. A reachable node dominates itself; an unreachable one is never related.
   bool Dominates(uint32_t above, uint32_t below) const {
@@ -80,7 +78,6 @@ class DominatorTree {
 
  private:
   std::vector<uint32_t> parent_, depth_, enter_, leave_, preorder_;
-  Graph tree_;
 };
 
 }  // namespace ingot::ir

@@ -24,8 +24,6 @@ const char* Describe(v1::CompileReason reason) {
   switch (reason) {
     case v1::COMPILE_REASON_NO_CACHE:
       return "the cache is off";
-    case v1::COMPILE_REASON_FIRST_COMPILE:
-      return "the cache knows no earlier compile of this input";
     case v1::COMPILE_REASON_EVICTED:
       return "its code has left the cache";
     case v1::COMPILE_REASON_OPTIONS:
@@ -130,6 +128,8 @@ void PrintKeyParts(const v1::CompileResponse& response) {
                     " functions\n");
   }
   for (const v1::CompiledFunction& function : functions.compiled()) {
+    // A first compile would list every function, to say that none is in the cache yet.
+    if (function.reason() == v1::COMPILE_REASON_FIRST_COMPILE) continue;
     absl::StrAppendFormat(&text, "compiled %s (%d instructions) for %s: %s\n",
                           driver::Printable(function.name()), function.instructions(),
                           function.target(), Describe(function.reason()));

@@ -15,8 +15,8 @@ ingot_library(ingot_scheduler
 
 # The service without a network, which `ingot` runs too.
 ingot_library(ingot_service
-  SOURCES compile_job.cc explain.cc explain_functions.cc llvm_job.cc service.cc source_records.cc
-          unit_compiler.cc
+  SOURCES compile_job.cc compile_options.cc explain.cc explain_functions.cc llvm_job.cc service.cc
+          source_records.cc unit_compiler.cc
   DEPS ingot_codegen ingot_driver ingot_formats ingot_scheduler ingot_worker_pool)
 
 # gRPC serves health checks without their schema, which reflection must be able to hand out.

@@ -17,7 +17,7 @@
 #include "pipeline/ir/status_macros.h"
 #include "service/cache/files.h"
 #include "service/server/address.h"
-#include "service/server/compile_job.h"
+#include "service/server/compile_options.h"
 #include "service/server/flags.h"
 #include "service/server/resources.h"
 #include "service/server/tokens.h"
