@@ -62,6 +62,20 @@ bool PassesNewObject(const Block& block) {
   });
 }
 
+// Whether it returns an object around the result of a call of itself. `tail-mod-cons` makes a loop
+// of that, but not once the function has been copied into itself.
+bool WrapsOwnResult(const Function& function, FunctionId id) {
+  return std::ranges::any_of(function.blocks, [&](const Block& block) {
+    if (block.terminator.op != Op::kCall || block.terminator.function() != id) return false;
+    const Block& after = function.blocks[block.terminator.edges[0].target];
+    return after.terminator.op == Op::kReturn && after.params.size() == 1 &&
+           std::ranges::any_of(after.instructions, [&](const Instruction& instruction) {
+             return instruction.op == Op::kNew &&
+                    std::ranges::count(instruction.args, after.params[0]) == 1;
+           });
+  });
+}
+
 // Each run of a body starts with its locals `bogus`.
 void ResetLocals(Function& function, BlockId block, uint32_t first_local) {
   for (uint32_t local = first_local; local < function.locals.size(); ++local) {
@@ -242,7 +256,7 @@ class Inliner {
         });
         if (!is_recursive(node)) {
           is_small[id] = sizes_[id] <= small;
-        } else if (sizes_[id] <= recursive) {
+        } else if (sizes_[id] <= recursive && !WrapsOwnResult(module_.functions[id], id)) {
           copies.emplace(id, module_.functions[id]);
         }
       }

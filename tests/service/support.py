@@ -88,9 +88,14 @@ class Client:
 
     def __init__(self, rpc, daemon, token=None, name=None, credentials=None):
         self.messages = rpc.messages
-        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0),
+                   ("grpc.initial_reconnect_backoff_ms", 100)]
         self.channel = (grpc.secure_channel(daemon.address, credentials, options) if credentials
                         else grpc.insecure_channel(daemon.address, options))
+        # Debian's gRPC now and then fails a first connection with a stray errno, such as ENOENT.
+        # A client that the daemon refuses never gets ready, and learns why from its call.
+        with contextlib.suppress(grpc.FutureTimeoutError):
+            grpc.channel_ready_future(self.channel).result(timeout=2)
         self.stub = rpc.stubs.CompilerStub(self.channel)
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
         self.metadata += [("ingot-client", name)] if name else []

@@ -48,12 +48,13 @@ class Compiler:
         self.metadata = [("authorization", f"Bearer {token}")] if token else []
 
     def optimizations(self) -> str:
-        """The passes of -O2, after a round that turns the innermost procedures into loops."""
+        """The passes of -O2, after a round that turns the innermost procedures into loops, and
+        before one that moves the many failed checks out of the way."""
         with self.failures():
             info: api.GetInfoResponse = self.stub.GetInfo(api.GetInfoRequest(),
                                                           metadata=self.metadata)
         standard = next(pipeline.passes for pipeline in info.pipelines if pipeline.name == "O2")
-        return f"{FIRST_ROUND},{standard}"
+        return f"{FIRST_ROUND},{standard},predict-branches"
 
     @contextlib.contextmanager
     def failures(self) -> Iterator[None]:
