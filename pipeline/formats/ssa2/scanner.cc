@@ -70,8 +70,9 @@ absl::string_view Scanner::PeekWord() const {
 }
 
 bool Scanner::AcceptWord(absl::string_view word) {
-  return Peek() == word[0] && Peek(word.size() - 1) == word.back() && PeekWord() == word &&
-         Accept(word);
+  if (Peek() != word[0] || Peek(word.size() - 1) != word.back() || PeekWord() != word) return false;
+  Take(word.size());
+  return true;
 }
 
 void Scanner::ExpectWord(absl::string_view word) {
