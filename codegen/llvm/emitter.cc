@@ -72,10 +72,10 @@ llvm::MDNode* Emitter::RarelyTaken() {
   return llvm::MDBuilder(Context).createBranchWeights(1, 2000);
 }
 
-void Emitter::BranchRarely(llvm::Value* condition, llvm::BasicBlock* rare) {
+void Emitter::BranchRarely(llvm::Value* condition, llvm::BasicBlock* rare, llvm::MDNode* weights) {
   llvm::BasicBlock* usual = NewBlock();
   usual->moveAfter(GetInsertBlock());
-  CreateCondBr(condition, rare, usual, RarelyTaken());
+  CreateCondBr(condition, rare, usual, weights != nullptr ? weights : RarelyTaken());
   SetInsertPoint(usual);
 }
 

@@ -36,8 +36,10 @@ class Emitter : public llvm::IRBuilder<> {
   llvm::Value* LoadHeapLimit();
 
   llvm::MDNode* RarelyTaken();
-  // Branches to `rare` if the condition holds, and goes on in a new block otherwise.
-  void BranchRarely(llvm::Value* condition, llvm::BasicBlock* rare);
+  // Branches to `rare` if the condition holds, and goes on in a new block otherwise. `weights`
+  // may know better how rare it is.
+  void BranchRarely(llvm::Value* condition, llvm::BasicBlock* rare,
+                    llvm::MDNode* weights = nullptr);
   llvm::CallInst* CallRuntime(llvm::StringRef symbol, llvm::Type* result,
                               llvm::ArrayRef<llvm::Value*> args, bool is_slow_path = false);
 

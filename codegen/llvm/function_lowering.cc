@@ -281,7 +281,8 @@ class FunctionLowering {
   }
 
   llvm::MDNode* Weights(llvm::ArrayRef<uint32_t> weights) {
-    if (std::ranges::count(weights, 0) > 0) return nullptr;
+    // A branch that a profile never saw run has only weights of 1.
+    if (std::ranges::min(weights) == 0 || std::ranges::max(weights) == 1) return nullptr;
     return llvm::MDBuilder(module_.context()).createBranchWeights(weights);
   }
 
@@ -349,7 +350,10 @@ class FunctionLowering {
     if (callee.raises || handler != nullptr) {
       const bool can_do_both = callee.raises && callee.returns;
       Value* raised = can_do_both ? emitter_.CreateIsNull(heap) : emitter_.getInt1(callee.raises);
-      emitter_.BranchRarely(raised, handler != nullptr ? handler : Propagate());
+      llvm::MDNode* weights =
+          handler != nullptr ? Weights({terminator.edges[1].weight, terminator.edges[0].weight})
+                             : nullptr;
+      emitter_.BranchRarely(raised, handler != nullptr ? handler : Propagate(), weights);
     }
     heap_.SetHeapPointer(heap);
     emitter_.CreateBr(Follow(terminator.edges[0], emitter_.ReceiveResults(call, callee.results)));

@@ -181,10 +181,13 @@ void ModuleLowering::DefineGlobals() {
     }
   }
   if (!roots.empty()) RegisterRoots(*this, roots);
-  if (unit_.profile_table.valid()) {
-    llvm::Constant* table = ConstantOf(ir::Value::OfGlobal(ir::kRef, unit_.profile_table));
-    CallAtStart(*this, "ingot_profile_register", Offset(table, INGOT_ELEMENTS_OFFSET));
-  }
+  const auto register_table = [&](ir::GlobalId table, const char* symbol) {
+    if (!table.valid()) return;
+    llvm::Constant* bytes = ConstantOf(ir::Value::OfGlobal(ir::kRef, table));
+    CallAtStart(*this, symbol, Offset(bytes, INGOT_ELEMENTS_OFFSET));
+  };
+  register_table(unit_.profile_table, "ingot_profile_register");
+  register_table(unit_.edge_table, "ingot_profile_register_edges_v2");
 }
 
 void ModuleLowering::DefineEntryPoints() {

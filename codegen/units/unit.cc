@@ -8,6 +8,7 @@
 #include "codegen/units/tangles.h"
 #include "codegen/units/unit_format.h"
 #include "ingot/profile_abi.h"
+#include "pipeline/analysis/run_counts.h"
 #include "pipeline/ir/c_struct.h"
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/semantics.h"
@@ -37,6 +38,27 @@ GlobalValues ValuesOfGlobals(const ir::Module& module) {
   return values;
 }
 
+// Whether a global is the profiler's table of that name, with a whole head.
+bool IsTable(const ir::Global& global, absl::string_view name, size_t head_bytes) {
+  return global.name == name && global.kind == ir::Global::Kind::kBytes && global.is_mutable &&
+         global.bytes.size() >= head_bytes;
+}
+
+// The functions that have a body. By a profile, those that did most work for their size come first,
+// so that they share pages and cache lines.
+std::vector<FunctionId> BodiesByHeat(const ir::Module& module) {
+  std::vector<FunctionId> bodies;
+  ir::IdVector<FunctionId, double> heat(module.functions.size(), 0.0);
+  for (const FunctionId id : module.functions.ids()) {
+    const ir::Function& function = module.functions[id];
+    if (function.blocks.empty()) continue;
+    bodies.push_back(id);
+    heat[id] = analysis::RunCounts(function).work() / function.blocks.size();
+  }
+  std::ranges::sort(bodies, {}, [&](FunctionId id) { return std::pair(-heat[id], id); });
+  return bodies;
+}
+
 // Copies definitions into a unit's module, and declares what they name as it is met.
 class UnitBuilder {
  public:
@@ -46,7 +68,10 @@ class UnitBuilder {
   void DefineFunction(FunctionId id) {
     const FunctionId own = Declare(id);
     const ir::Function& source = source_.functions[id];
-    if (IsTangled(source)) contents_.options.level = 0;
+    uint32_t& level = contents_.options.level;
+    if (IsTangled(source)) level = 0;
+    // What a profile never saw run is not worth LLVM's optimizer. Text has one level for all.
+    if (source.runs == 0 && contents_.options.emit == Emit::kObject) level = std::min(level, 1u);
     ir::Function body;
     body.blocks = source.blocks;
     body.values = source.values;
@@ -78,10 +103,11 @@ class UnitBuilder {
         continue;
       }
       const GlobalId own = Declare(id);
-      if (global.name == INGOT_PROFILE_TABLE_NAME && global.kind == ir::Global::Kind::kBytes &&
-          global.is_mutable && global.bytes.size() >= sizeof(IngotProfileTable)) {
+      if (IsTable(global, INGOT_PROFILE_TABLE_NAME, sizeof(IngotProfileTable))) {
         contents_.profile_table = own;
       }
+      if (IsTable(global, INGOT_EDGE_TABLE_NAME, sizeof(IngotEdgeTable)))
+        contents_.edge_table = own;
       for (ir::Value& arg : global.args) Translate(arg);
       global.name = target_.globals[own].name;
       global.linkage = ir::Linkage::kExported;
@@ -228,10 +254,7 @@ Units MakeUnits(const ir::Module& module, const Options& options, Executor& exec
   };
   std::ranges::for_each(module.functions, add_symbol);
   std::ranges::for_each(module.globals, add_symbol);
-  std::vector<FunctionId> bodies;
-  for (const FunctionId id : module.functions.ids()) {
-    if (!module.functions[id].blocks.empty()) bodies.push_back(id);
-  }
+  const std::vector<FunctionId> bodies = BodiesByHeat(module);
 
   const GlobalValues global_values = ValuesOfGlobals(module);
   UnitBuilder rest(module, global_values, options);

@@ -69,7 +69,7 @@ void Code(Coder& coder, Item& item) {
     auto& module = item.module;
     CodeAll(coder, item.options, module.dynamic_rounding, module.entry, module.foreigns,
             module.globals, module.functions, module.source_files, module.source_functions,
-            item.debug_names, item.profile_table);
+            item.debug_names, item.profile_table, item.edge_table);
   }
 }
 

@@ -46,6 +46,8 @@ static std::vector<driver::PassInfo> MakeTable() {
     Row("inline", ENTRY(Inline), "Inlines small and once-called functions, and turns self tail calls into loops."),
     Row("unbox", ENTRY(Unbox), "Passes objects that are only taken apart as their fields.")
         .Takes(kSource, kFirstOrder),
+    Row("flatten", ENTRY(Flatten), "Stores a small record inside the variant that holds it.")
+        .Takes(kSource, kFirstOrder),
     Row("direct-calls", ENTRY(MakeCallsDirect), "Makes calls of known closures direct, through parameters and captures too.")
         .Takes(kSource, kSource),
     Row("unbox-free-vars", ENTRY(UnboxFreeVariables), "Captures what closures take out of a variable, in place of the variable.")

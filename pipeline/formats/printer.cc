@@ -138,6 +138,7 @@ std::string FunctionPrinter::SpellHead() const {
   out += SpellOutcomes(module_.types, function_.signature, spell_type);
   if (!function_.c_name.empty()) out += " c_name " + Quoted(function_.c_name);
   if (function_.is_stub) out += " stub";
+  if (function_.runs) absl::StrAppend(&out, " runs ", *function_.runs);
   return out + SpellPosition(module_, function_.position);
 }
 

@@ -141,6 +141,8 @@ class Function {
   Linkage linkage = Linkage::kLocal;
   std::string c_name;    // If not empty, C can call the function by this symbol.
   bool is_stub = false;  // A wrapper that only adapts arguments, which `unbox-free-vars` ignores.
+  // How often a profiled run entered it. The weights of its edges are then counts too, plus 1.
+  std::optional<uint32_t> runs;
   Position position;
   IdVector<BlockId, Block> blocks;
   // May hold variables that nothing defines or uses any more; Compact() drops them.

@@ -1,18 +1,15 @@
 /* The start and the end of profiling. */
 #include "runtime/profile/profiler.h"
 
-#include <errno.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "runtime/internal.h"
+#include "runtime/profile/output.h"
 
 Profiler ingot_profiler;
-static char* output_path;
-static pid_t first_process;
 
 static void find_build_id(const char* next, size_t bytes, size_t alignment) {
   for (const char* end = next + bytes; next + sizeof(ElfW(Nhdr)) <= end;) {
@@ -53,24 +50,9 @@ static bool is_sampled(uint32_t mode) {
   return mode == INGOT_PROFILE_TIME || mode == INGOT_PROFILE_TIME_FIELD;
 }
 
-static void finish(void) {
-  /* A forked child would overwrite its parent's profile. */
-  if (getpid() != first_process) return;
+static void finish(FILE* file) {
   if (is_sampled(ingot_profiler.tables->mode)) ingot_profile_stop_sampling();
-  if (!ingot_profile_write(output_path)) {
-    fprintf(stderr, "ingot: cannot write the profile %s: %s\n", output_path, strerror(errno));
-  }
-}
-
-/* The program may change its folder before it ends. */
-static void choose_output(void) {
-  const char* name = getenv("INGOT_PROFILE");
-  if (name == NULL || *name == '\0') name = "ingot.prof";
-  char* folder = *name == '/' ? NULL : getcwd(NULL, 0);
-  if (asprintf(&output_path, "%s%s%s", folder ? folder : "", folder ? "/" : "", name) < 0) {
-    ingot_fail("out of memory");
-  }
-  free(folder);
+  ingot_profile_write(file);
 }
 
 static void start(uint32_t mode) {
@@ -80,9 +62,7 @@ static void start(uint32_t mode) {
     return;
   }
   dl_iterate_phdr(describe_if_ours, NULL);
-  choose_output();
-  first_process = getpid();
-  atexit(finish);
+  ingot_write_profile_at_exit(finish);
   if (is_sampled(mode)) ingot_profile_start_sampling();
 }
 

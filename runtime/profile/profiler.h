@@ -3,6 +3,7 @@
 #define INGOT_RUNTIME_PROFILE_PROFILER_H_
 
 #include <stdbool.h>
+#include <stdio.h>
 
 #include "ingot/profile.h"
 #include "runtime/profile_hooks.h"
@@ -34,7 +35,6 @@ void ingot_profile_stop_sampling(void);
 
 void ingot_profile_print_raise(void);
 
-/* False, with errno set, if it fails. */
-bool ingot_profile_write(const char* path);
+void ingot_profile_write(FILE* file);
 
 #endif /* INGOT_RUNTIME_PROFILE_PROFILER_H_ */

@@ -64,9 +64,7 @@ static void write_stacks(FILE* file) {
   }
 }
 
-bool ingot_profile_write(const char* path) {
-  FILE* file = fopen(path, "we");
-  if (file == NULL) return false;
+void ingot_profile_write(FILE* file) {
   fputs("ingot-profile 1\nexecutable ", file);
   for (size_t index = 0; index < ingot_profiler.build_id_bytes; ++index) {
     fprintf(file, "%02x", ingot_profiler.build_id[index]);
@@ -76,7 +74,4 @@ bool ingot_profile_write(const char* path) {
           ingot_profiler.tables->charges_stacks ? "stack" : "flat");
   write_functions(file);
   write_stacks(file);
-  fputs("end\n", file);
-  const bool has_failed = ferror(file);
-  return fclose(file) == 0 && !has_failed;
 }

@@ -6,6 +6,7 @@
 #include "absl/strings/str_replace.h"
 #include "codegen/target/target.h"
 #include "codegen/units/unit.h"
+#include "pipeline/formats/formats.h"
 #include "pipeline/support/files.h"
 #include "pipeline/support/status_macros.h"
 #include "service/api/failure.h"
@@ -17,6 +18,20 @@
 #include "service/command/stats_file.h"
 
 namespace ingot::client {
+namespace {
+
+absl::StatusOr<std::vector<v1::Input>> LoadProfiles(const std::vector<std::string>& paths) {
+  std::vector<v1::Input> profiles;
+  for (const std::string& path : paths) {
+    v1::Input& profile = profiles.emplace_back();
+    profile.set_name(ToValidUtf8(path));
+    profile.set_format(v1::FORMAT_EDGE_PROFILE);
+    INGOT_ASSIGN_OR_RETURN(*profile.mutable_content(), ReadFile(path, formats::kMaxInputBytes));
+  }
+  return profiles;
+}
+
+}  // namespace
 
 void CompileSession::Declare(Flags& flags, Goal goal) {
   goal_ = goal;
@@ -28,6 +43,8 @@ void CompileSession::Declare(Flags& flags, Goal goal) {
   flags.Option("-O", "0|1|2", level_, "The optimization level (default 2)");
   flags.Option("--passes", "LIST", passes_, "These optimizations instead, such as shrink,gvn");
   flags.Option("--pipeline", "NAME", pipeline_, "A pipeline of the server's instead");
+  flags.Option("--use-profile", "FILE", used_profiles_,
+               "Steer the passes by what a build with --profile edges wrote; may be repeated");
   flags.Option("--min-blocks", "N", min_blocks_, "Do not optimize functions with fewer blocks");
   flags.Switch("--verify-each", verify_each_, "Run the verifier after every pass");
   flags.Switch("--time-passes", time_passes_, "Print a table of the passes on standard error");
@@ -37,8 +54,8 @@ void CompileSession::Declare(Flags& flags, Goal goal) {
     flags.Option("--cpu", "NAME", cpu_, "Use the instructions of this CPU, or of 'native'");
     flags.Switch("-g", debug_info_, "Emit line tables for debuggers and profilers");
     flags.Group("Profiling");
-    flags.Option("--profile", "time|time-field|alloc|count|call-stack", profile_mode_,
-                 "Make the program measure its source functions");
+    flags.Option("--profile", "time|time-field|alloc|count|call-stack|edges", profile_mode_,
+                 "Make the program measure its source functions, or count its branches");
     flags.Switch("--profile-stack", profile_stack_, "Also charge every function on the stack");
     for (const bool exclude : {false, true}) {
       flags.Each(
@@ -104,11 +121,15 @@ absl::StatusOr<v1::CompileRequest> CompileSession::MakeRequest(
                              cpu_ == "native" ? NativeCpu() : ToValidUtf8(cpu_));
     }
   }
-  loader_.keep_source_markers = debug_info_ || options.has_profile();
+  loader_.keep_source_markers =
+      debug_info_ || (options.has_profile() && options.profile().mode() != v1::PROFILE_MODE_EDGES);
   loader_.keep_empty_markers = options.profile().mode() == v1::PROFILE_MODE_COUNT;
+  // Before a front end runs for minutes.
+  INGOT_ASSIGN_OR_RETURN(std::vector<v1::Input> profiles, LoadProfiles(used_profiles_));
   for (const std::string& path : paths) {
     INGOT_ASSIGN_OR_RETURN(*request.add_inputs(), loader_.Load(path));
   }
+  for (v1::Input& profile : profiles) *request.add_inputs() = std::move(profile);
   return request;
 }
 

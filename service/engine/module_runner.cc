@@ -36,12 +36,18 @@ absl::StatusOr<Reply> ModuleRunner::Run(int index) {
   batches_ = 0;
   explained_.clear();
   v1::CompileRequest job;
-  *job.add_inputs() = request_.message.inputs(index);
+  std::vector<const Spool*> contents;
+  const auto add_input = [&](int input) {
+    *job.add_inputs() = request_.message.inputs(input);
+    contents.push_back(&*request_.contents[input]);
+  };
+  add_input(index);
+  const int inputs = request_.message.inputs_size();
+  for (int input = CountModules(request_.message); input < inputs; ++input) add_input(input);
   *job.mutable_options() = request_.message.options();
   job.set_explain(request_.message.explain());
-  Spool& content = *request_.contents[index];
   INGOT_ASSIGN_OR_RETURN(std::string bytes,
-                         child_ ? RunInChild(job, content) : RunHere(job, content));
+                         child_ ? RunInChild(job, contents) : RunHere(job, contents));
 
   INGOT_ASSIGN_OR_RETURN(Reply reply, Reply::Open(cache::MakeValue(std::move(bytes))));
   for (v1::Artifact& artifact : *reply.head.mutable_artifacts()) artifact.set_input(index);
@@ -52,8 +58,13 @@ absl::StatusOr<Reply> ModuleRunner::Run(int index) {
   return reply;
 }
 
-absl::StatusOr<std::string> ModuleRunner::RunHere(v1::CompileRequest& job, Spool& content) {
-  job.mutable_inputs(0)->set_content(content.Release());
+absl::StatusOr<std::string> ModuleRunner::RunHere(v1::CompileRequest& job,
+                                                  absl::Span<const Spool* const> contents) {
+  // The profiles serve the next module too.
+  job.mutable_inputs(0)->set_content(request_.contents[index_]->Release());
+  for (int input = 1; input < job.inputs_size(); ++input) {
+    contents[input]->AppendTo(*job.mutable_inputs(input)->mutable_content());
+  }
   ForwardingCompiler compiler([this](const UnitBatch& batch) { return CompileUnits(batch); });
   v1::CompileResponse response;
   INGOT_RETURN_IF_ERROR(
@@ -62,14 +73,14 @@ absl::StatusOr<std::string> ModuleRunner::RunHere(v1::CompileRequest& job, Spool
 }
 
 absl::StatusOr<std::string> ModuleRunner::RunInChild(const v1::CompileRequest& job,
-                                                     const Spool& content) {
+                                                     absl::Span<const Spool* const> contents) {
   const auto cancelled = [this] { return context_.executor.Cancelled(); };
   const auto listen = [this](uint64_t message, std::string bytes) {
     return Answer(message, std::move(bytes));
   };
   INGOT_ASSIGN_OR_RETURN(
       codegen::JobResult result,
-      child_->Run(codegen::JobKind::kCompileModule, EncodeJob(job, content), cancelled, listen));
+      child_->Run(codegen::JobKind::kCompileModule, EncodeJob(job, contents), cancelled, listen));
   return DecodeOutcome(std::move(result.output));
 }
 

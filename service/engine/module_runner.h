@@ -21,8 +21,10 @@ class ModuleRunner {
 
  private:
   // These give a serialized CompileResponse.
-  absl::StatusOr<std::string> RunHere(v1::CompileRequest& job, Spool& content);
-  absl::StatusOr<std::string> RunInChild(const v1::CompileRequest& job, const Spool& content);
+  absl::StatusOr<std::string> RunHere(v1::CompileRequest& job,
+                                      absl::Span<const Spool* const> contents);
+  absl::StatusOr<std::string> RunInChild(const v1::CompileRequest& job,
+                                         absl::Span<const Spool* const> contents);
 
   absl::StatusOr<std::optional<codegen::Payload>> Answer(uint64_t message, std::string bytes);
   absl::StatusOr<codegen::Payload> AnswerUnits(std::string bytes);

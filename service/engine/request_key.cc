@@ -51,8 +51,10 @@ absl::StatusOr<v1::Digest> Normalize(v1::Input& input, const std::optional<Spool
   if (input.has_digest() && input.digest().sha256().size() != sizeof(cache::Key)) {
     return RequestError(input.name(), "a digest's sha256 must be 32 bytes long");
   }
-  INGOT_ASSIGN_OR_RETURN(const formats::InputFormat* format, formats::FormatOf(input));
-  input.set_format(format->id);
+  if (!IsProfile(input)) {
+    INGOT_ASSIGN_OR_RETURN(const formats::InputFormat* format, formats::FormatOf(input));
+    input.set_format(format->id);
+  }
   if (!content) return input.digest();
 
   v1::Digest digest;

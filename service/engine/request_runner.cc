@@ -92,7 +92,7 @@ absl::Status RunLlvmJob(const Request& request, int index, const RequestContext&
 absl::Status RunRequest(Request& request, const RequestContext& context, ReplyBuilder& reply) {
   if (request.message.options().has_clang()) return RunClangJob(request, context, reply);
   std::optional<ModuleRunner> modules(std::in_place, request, context);
-  const int inputs = request.message.inputs_size();
+  const int inputs = CountModules(request.message);
   for (int i = 0; i < inputs; ++i) {
     if (IsLlvm(request.message.inputs(i))) {
       INGOT_RETURN_IF_ERROR(RunLlvmJob(request, i, context, reply));

@@ -9,7 +9,9 @@
 #include "pipeline/driver/driver.h"
 #include "pipeline/driver/metered_executor.h"
 #include "pipeline/formats/formats.h"
+#include "pipeline/passes/profile/count_edges.h"
 #include "pipeline/passes/profile/select_markers.h"
+#include "pipeline/passes/profile/use_profile.h"
 #include "pipeline/support/status_macros.h"
 #include "service/api/failure.h"
 
@@ -37,7 +39,7 @@ class ModuleJob {
     if (options_.inspection().trace()) trace_ = std::make_unique<driver::Trace>();
   }
 
-  absl::Status Run(v1::Input& input) {
+  absl::Status Run(v1::Input& input, const std::vector<const v1::Input*>& profiles) {
     const auto parse = [&](Executor& executor) {
       const std::string content = std::move(*input.mutable_content());
       return formats::ReadModule(static_cast<formats::Format>(input.format()), input.name(),
@@ -47,6 +49,11 @@ class ModuleJob {
     INGOT_ASSIGN_OR_RETURN(ir::Module module, Stage("parse", parse));
 
     INGOT_ASSIGN_OR_RETURN(const driver::Pipeline pipeline, PipelineOf(options_));
+    if (!profiles.empty()) INGOT_RETURN_IF_ERROR(UseProfiles(module, profiles));
+    if (CountsEdges(options_)) {
+      INGOT_RETURN_IF_ERROR(
+          Stage("count-edges", [&](Executor&) { return passes::CountEdges(module); }));
+    }
     if (!EmitsIr(options_)) ChooseMarkers(module, pipeline);
     driver::RunOptions run = RunOptionsOf(options_);
     run.trace = trace_.get();
@@ -79,6 +86,27 @@ class ModuleJob {
   }
 
  private:
+  absl::Status UseProfiles(ir::Module& module, const std::vector<const v1::Input*>& inputs) {
+    const auto use = [&](Executor&) -> absl::StatusOr<passes::ProfileMatch> {
+      passes::EdgeProfile profile;
+      for (const v1::Input* input : inputs) {
+        INGOT_RETURN_IF_ERROR(profile.Add(input->name(), input->content()));
+      }
+      return passes::UseProfile(module, profile);
+    };
+    INGOT_ASSIGN_OR_RETURN(const passes::ProfileMatch match, Stage("use-profile", use));
+    auto& changes = *response_.mutable_passes()->rbegin()->mutable_changes();
+    changes["same-functions"] = match.same_functions;
+    changes["changed-functions"] = match.changed_functions;
+    changes["unknown-functions"] = match.unknown_functions;
+    if (match.unknown_functions > match.same_functions + match.changed_functions) {
+      v1::Diagnostic& warning = *response_.add_diagnostics();
+      warning.set_severity(v1::SEVERITY_WARNING);
+      warning.set_message("the profile knows less than half of the functions; make a new one");
+    }
+    return absl::OkStatus();
+  }
+
   void ChooseMarkers(ir::Module& module, const driver::Pipeline& pipeline) {
     if (NeedsOwnPositions(options_)) {
       Stage("select-markers", [&](Executor&) {
@@ -159,7 +187,12 @@ class ModuleJob {
 
 absl::Status RunCompileJob(v1::CompileRequest& request, int index, const JobContext& context,
                            v1::CompileResponse& response) {
-  return ModuleJob(request.options(), index, context, response).Run(*request.mutable_inputs(index));
+  std::vector<const v1::Input*> profiles;
+  for (const v1::Input& input : request.inputs()) {
+    if (IsProfile(input)) profiles.push_back(&input);
+  }
+  return ModuleJob(request.options(), index, context, response)
+      .Run(*request.mutable_inputs(index), profiles);
 }
 
 void AddPass(const driver::PassRun& run, v1::CompileResponse& response) {

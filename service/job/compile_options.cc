@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <ranges>
 #include <set>
 
 #include "absl/strings/str_cat.h"
@@ -20,6 +21,12 @@ absl::Status ResolveProfile(v1::CompileOptions& options) {
     return absl::InvalidArgumentError("the options of a profile need a known mode");
   }
   if (EmitsIr(options)) return absl::InvalidArgumentError("only machine code can be profiled");
+  if (mode == v1::PROFILE_MODE_EDGES) {
+    const v1::ProfileOptions& profile = options.profile();
+    if (profile.stack() || !profile.filters().empty() || !profile.c_patterns().empty()) {
+      return absl::InvalidArgumentError("a profile of edges takes no stacks and no patterns");
+    }
+  }
   // It is the table from code addresses to source stacks.
   if (mode == v1::PROFILE_MODE_TIME) options.set_debug_info(true);
   return passes::CheckSelection(SelectionOf(options.profile()));
@@ -115,6 +122,18 @@ absl::Status CheckLlvmOptions(const v1::CompileRequest& request) {
   return RequestError(input->name(), fault, absl::StatusCode::kUnimplemented);
 }
 
+absl::Status CheckProfileInputs(const v1::CompileRequest& request) {
+  const int modules = CountModules(request);
+  if (modules == request.inputs_size()) return absl::OkStatus();
+  const std::string& name = request.inputs(modules).name();
+  const auto profiles = std::views::drop(request.inputs(), modules);
+  if (modules == 0 || !std::ranges::all_of(profiles, IsProfile)) {
+    return RequestError(name, "the profiles of a request come after its modules");
+  }
+  if (std::ranges::none_of(request.inputs(), IsLlvm)) return absl::OkStatus();
+  return RequestError(name, "a profile cannot steer LLVM input", absl::StatusCode::kUnimplemented);
+}
+
 // ResolveOptions, for a request with ClangOptions.
 absl::StatusOr<std::string> ResolveClangOptions(const v1::CompileRequest& request) {
   v1::CompileOptions others = request.options();
@@ -141,6 +160,12 @@ bool IsLlvm(const v1::Input& input) {
   return input.format() == v1::FORMAT_LLVM_BITCODE || input.format() == v1::FORMAT_LLVM_TEXT;
 }
 
+bool IsProfile(const v1::Input& input) { return input.format() == v1::FORMAT_EDGE_PROFILE; }
+
+int CountModules(const v1::CompileRequest& request) {
+  return std::ranges::find_if(request.inputs(), IsProfile) - request.inputs().begin();
+}
+
 int LevelOf(const v1::CompileOptions& options) {
   return options.level() - v1::OPTIMIZATION_LEVEL_O0;
 }
@@ -149,8 +174,12 @@ bool EmitsIr(const v1::CompileOptions& options) {
   return options.emit() == v1::EMIT_IR_TEXT || options.emit() == v1::EMIT_IR_PROTOBUF;
 }
 
+bool CountsEdges(const v1::CompileOptions& options) {
+  return options.profile().mode() == v1::PROFILE_MODE_EDGES;
+}
+
 bool NeedsOwnPositions(const v1::CompileOptions& options) {
-  return options.debug_info() || options.has_profile();
+  return options.debug_info() || (options.has_profile() && !CountsEdges(options));
 }
 
 uint32_t RuntimeAbiOf(const v1::CompileOptions& options) {
@@ -185,7 +214,7 @@ absl::StatusOr<driver::Pipeline> PipelineOf(const v1::CompileOptions& options) {
   absl::StatusOr<driver::Pipeline> pipeline =
       options.has_passes() ? driver::Pipeline::Parse(options.passes(), goal)
                            : driver::Pipeline::ForLevel(LevelOf(options), goal);
-  if (!pipeline.ok() || !options.has_profile()) return pipeline;
+  if (!pipeline.ok() || !options.has_profile() || CountsEdges(options)) return pipeline;
   return pipeline->WithStepBefore("gc-roots",
                                   absl::StrCat("instrument-profile(mode=", options.profile().mode(),
                                                options.profile().stack() ? ",stack)" : ")"));
@@ -217,6 +246,7 @@ absl::Status CheckPipeline(absl::string_view name, absl::string_view passes) {
 absl::StatusOr<std::string> ResolveOptions(v1::CompileRequest& request,
                                            const NamedPipelines& pipelines) {
   if (request.options().has_clang()) return ResolveClangOptions(request);
+  INGOT_RETURN_IF_ERROR(CheckProfileInputs(request));
   INGOT_RETURN_IF_ERROR(CheckLlvmOptions(request));
   v1::CompileOptions& options = *request.mutable_options();
   if (IsLlvm(request.inputs(0)) && options.profile().ByteSizeLong() != 0) {

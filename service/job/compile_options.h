@@ -28,9 +28,14 @@ absl::StatusOr<std::string> ResolveOptions(v1::CompileRequest& request,
 // Whether it is .bc or .ll, which only a worker reads.
 bool IsLlvm(const v1::Input& input);
 
+bool IsProfile(const v1::Input& input);
+// The inputs before the profiles.
+int CountModules(const v1::CompileRequest& request);
+
 // Of resolved options.
 int LevelOf(const v1::CompileOptions& options);
 bool EmitsIr(const v1::CompileOptions& options);
+bool CountsEdges(const v1::CompileOptions& options);
 // Whether the module records where in its input file each instruction stands.
 bool NeedsOwnPositions(const v1::CompileOptions& options);
 

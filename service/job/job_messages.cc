@@ -56,17 +56,29 @@ absl::Status DecodeError(absl::StatusCode code, absl::string_view bytes) {
 
 }  // namespace
 
-codegen::Payload EncodeJob(const v1::CompileRequest& request, const Spool& content) {
+// The module comes first, so that the job can cut the rest off it without a copy.
+codegen::Payload EncodeJob(const v1::CompileRequest& request,
+                           absl::Span<const Spool* const> contents) {
+  v1::CompileRequest sized = request;
   codegen::Payload payload;
-  payload.Add(content).Add(codegen::AsTail(request.SerializeAsString()));
+  for (size_t input = 0; input < contents.size(); ++input) {
+    payload.Add(*contents[input]);
+    sized.mutable_inputs(input)->mutable_digest()->set_size(contents[input]->size());
+  }
+  payload.Add(codegen::AsTail(sized.SerializeAsString()));
   return payload;
 }
 
 v1::CompileRequest DecodeJob(std::string bytes) {
   v1::CompileRequest request;
   const std::optional<std::string> tail = codegen::CutTail(bytes);
-  const bool whole = tail && request.ParseFromString(*tail) && request.inputs_size() == 1;
-  INGOT_CHECK(whole, "the daemon sends a job one input");
+  const bool whole = tail && request.ParseFromString(*tail) && request.inputs_size() > 0;
+  INGOT_CHECK(whole, "the daemon sends a job a module");
+  for (int input = request.inputs_size() - 1; input > 0; --input) {
+    const size_t start = bytes.size() - request.inputs(input).digest().size();
+    request.mutable_inputs(input)->set_content(bytes.substr(start));
+    bytes.resize(start);
+  }
   request.mutable_inputs(0)->set_content(std::move(bytes));
   return request;
 }

@@ -26,8 +26,9 @@ enum JobMessage : uint64_t {
   kCompileUnits,
 };
 
-// `request` has the options and the one input, without its content.
-codegen::Payload EncodeJob(const v1::CompileRequest& request, const Spool& content);
+// `request` has the options and the inputs, without their contents: one module, and any profiles.
+codegen::Payload EncodeJob(const v1::CompileRequest& request,
+                           absl::Span<const Spool* const> contents);
 v1::CompileRequest DecodeJob(std::string bytes);
 
 absl::StatusOr<absl::string_view> DecodeStage(absl::string_view bytes);

@@ -39,6 +39,9 @@ class Reader {
     const auto refuse = [&](const auto&... parts) {
       return absl::InvalidArgumentError(absl::StrCat(path, parts...));
     };
+    if (absl::StartsWith(text, "ingot-edges ")) {
+      return refuse(" counts branches, and has no report; give it to --use-profile");
+    }
     if (!absl::StartsWith(text, kMagic) && !absl::StartsWith(kMagic, text)) {
       return refuse(" is no profile of Ingot's");
     }

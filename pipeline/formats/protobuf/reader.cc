@@ -227,6 +227,7 @@ class MessageReader {
     function.linkage = ToEnum(message.linkage(), ir::Linkage::kImported, "linkage");
     function.c_name = message.c_name();
     function.is_stub = message.is_stub();
+    if (message.has_runs()) function.runs = message.runs();
     function.position = ReadPosition(message.position());
     function.locals = ReadTypes(message.locals());
     draft_.functions.emplace_back();

@@ -139,6 +139,7 @@ class FunctionWriter {
     out->set_linkage(static_cast<v1::Linkage>(function_.linkage));
     out->set_c_name(function_.c_name);
     out->set_is_stub(function_.is_stub);
+    if (function_.runs) out->set_runs(*function_.runs);
     WritePosition(function_.position, out);
     for (const ir::Block& block : function_.blocks) WriteBlock(block, out->add_blocks());
   }

@@ -256,7 +256,8 @@ class TextReader {
       function.signature.params.push_back(scope_.ParseType());
     });
     scope_.ParseOutcomes(function.signature);
-    while (lexer_.At("c_name") || lexer_.At("stub")) {
+    while (lexer_.At("c_name") || lexer_.At("stub") || lexer_.At("runs")) {
+      if (lexer_.Accept("runs")) function.runs = lexer_.TakeCount();
       if (lexer_.Accept("stub")) function.is_stub = true;
       if (lexer_.Accept("c_name")) function.c_name = lexer_.TakeName(Kind::kWord, "a C symbol");
     }

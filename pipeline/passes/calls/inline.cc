@@ -15,9 +15,11 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <ranges>
 #include <utility>
 #include <vector>
 
+#include "pipeline/analysis/run_counts.h"
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/semantics.h"
 #include "pipeline/passes/pass.h"
@@ -72,6 +74,13 @@ size_t LoopSelfTailCalls(Function& function, FunctionId id) {
   };
   const size_t count = std::ranges::count_if(function.blocks, is_self_call);
   if (count == 0) return 0;
+  const analysis::RunCounts counts(function);
+  for (const BlockId block : function.blocks.ids()) {
+    // It was entered at least once, if at all.
+    if (is_self_call(function.blocks[block]) && counts.Of(block) < function.runs) {
+      *function.runs -= counts.Of(block);
+    }
+  }
   const BlockId loop = function.blocks.Add(std::exchange(function.blocks[ir::kEntryBlock], {}));
   Block& entry = function.blocks[ir::kEntryBlock];
   entry.name = std::exchange(function.blocks[loop].name, "again");
@@ -108,6 +117,18 @@ void Redirect(const Module& module, Function& caller, BlockId block, const Termi
   if (needs_dead_end) caller.blocks.Add({});
 }
 
+// Gives the blocks from `first` on, which are a copy of `callee`, their share of its counts.
+void ScaleCounts(Function& caller, size_t first, const Function& callee, uint64_t calls) {
+  if (!caller.runs || callee.runs <= calls) return;
+  for (Block& block : std::views::drop(caller.blocks, first)) {
+    for (Edge& edge : block.terminator.edges) {
+      if (edge.weight == 0) continue;
+      const uint64_t count = analysis::CountOfWeight(edge.weight);
+      edge.weight = analysis::WeightOfCount((count * calls + *callee.runs - 1) / *callee.runs);
+    }
+  }
+}
+
 struct InlineOptions : Options {
   uint64_t small = Number("small", 40, {.most = 1000},
                           "The size of the largest function that is copied into a loop, or where "
@@ -118,6 +139,9 @@ struct InlineOptions : Options {
   bool once = Flag("once", true, "Inline functions that have only one call.");
   uint64_t max_size = Number("max-size", 2000, {.most = 1'000'000},
                              "The size up to which such functions may grow a caller.");
+  uint64_t hot = Number("hot", 250, {.most = 10'000},
+                        "The size of the largest function that is copied into a call that a "
+                        "profile shows to be hot.");
   uint64_t growth = Number("growth", 8, {.most = 1'000'000},
                            "How many times a caller's weight the copies in it may have.");
 };
@@ -156,16 +180,19 @@ class Inliner {
     Function& caller = module_.functions[id];
     if (context_.Skips(caller)) return;
     const size_t old_blocks = caller.blocks.size();
+    const analysis::RunCounts counts(caller);
     std::optional<size_t> room;
     for (const BlockId site : caller.blocks.ids()) {
       const FunctionId callee = DirectCallee(caller.blocks[site]);
-      const Function* body = callee.valid() ? body_of(callee, site) : nullptr;
+      const Function* body = callee.valid() ? body_of(callee, site, counts.Of(site)) : nullptr;
       if (body == nullptr || body->blocks.empty()) continue;
       if (!room) room = RoomToGrow(WeightOf(caller), options_.growth);
       const size_t weight = WeightOf(*body);
       if (weight > *room) break;
       *room -= weight;
+      const size_t first_copy = caller.blocks.size();
       Splice(module_, caller, site, *body);
+      ScaleCounts(caller, first_copy, *body, counts.Of(site));
       context_.changes.Add(kind);
     }
     if (caller.blocks.size() > old_blocks) sizes_[id] = SizeOf(caller);
@@ -179,36 +206,43 @@ class Inliner {
         return components.of[callee] == components.of[node];
       });
     };
-    IdVector<FunctionId, bool> is_small(calls.size(), false);
+    const uint64_t least_hot = analysis::LeastHotCount(module_);
+    const auto is_hot = [&](size_t size, uint64_t count) {
+      return count >= least_hot && size <= options_.hot;
+    };
+    IdVector<FunctionId, bool> is_finished(calls.size(), false);  // And not recursive.
     for (const absl::Span<const uint32_t> members : MembersOf(components)) {
-      std::map<FunctionId, Function> copies;
+      std::map<FunctionId, std::pair<Function, size_t>> copies;  // With their sizes.
       for (const uint32_t node : members) {
         const FunctionId id(node);
-        if (module_.functions[id].blocks.empty()) continue;
-        const analysis::LoopForest loops(ir::ControlFlowGraph(module_.functions[id]),
-                                         ir::kEntryBlock.index);
-        const auto is_worth_it = [&](FunctionId callee, BlockId site) {
-          return sizes_[callee] <= options_.small / 2 || loops.Depth(site.index) > 0 ||
-                 PassesNewObject(module_.functions[id].blocks[site]);
+        const Function& caller = module_.functions[id];
+        if (caller.blocks.empty()) continue;
+        const analysis::LoopForest loops(ir::ControlFlowGraph(caller), ir::kEntryBlock.index);
+        const auto is_worth_it = [&](size_t size, BlockId site, uint64_t count) {
+          if (size <= options_.small / 2 || is_hot(size, count)) return true;
+          if (size > options_.small || (caller.runs && count == 0)) return false;
+          return loops.Depth(site.index) > 0 || PassesNewObject(caller.blocks[site]);
         };
-        InlineCalls(id, "small-calls", [&](FunctionId callee, BlockId site) {
-          const bool is_finished = components.of[callee.index] != components.of[node];
-          const bool is_chosen = is_finished && is_small[callee] && is_worth_it(callee, site);
+        InlineCalls(id, "small-calls", [&](FunctionId callee, BlockId site, uint64_t count) {
+          const bool is_chosen = is_finished[callee] && is_worth_it(sizes_[callee], site, count);
           return is_chosen ? &module_.functions[callee] : nullptr;
         });
+        const size_t size = sizes_[id];
         if (!is_recursive(node)) {
-          is_small[id] = sizes_[id] <= options_.small;
-        } else if (sizes_[id] <= options_.recursive && !WrapsOwnResult(module_.functions[id], id)) {
-          copies.emplace(id, module_.functions[id]);
+          is_finished[id] = true;
+        } else if ((size <= options_.recursive || is_hot(size, caller.runs.value_or(0))) &&
+                   !WrapsOwnResult(caller, id)) {
+          copies.emplace(id, std::pair(caller, size));
         }
       }
       if (copies.empty()) continue;
-      for (const uint32_t node : members) {
-        InlineCalls(FunctionId(node), "recursive-calls", [&](FunctionId callee, BlockId) {
-          const auto copy = copies.find(callee);
-          return copy == copies.end() ? nullptr : &copy->second;
-        });
-      }
+      const auto copy_of = [&](FunctionId callee, BlockId, uint64_t count) -> const Function* {
+        const auto found = copies.find(callee);
+        if (found == copies.end()) return nullptr;
+        const auto& [copy, size] = found->second;
+        return size <= options_.recursive || is_hot(size, count) ? &copy : nullptr;
+      };
+      for (const uint32_t node : members) InlineCalls(FunctionId(node), "recursive-calls", copy_of);
     }
   }
 

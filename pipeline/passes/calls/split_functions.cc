@@ -19,6 +19,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
+#include "pipeline/analysis/run_counts.h"
 #include "pipeline/ir/builder.h"
 #include "pipeline/ir/confined_values.h"
 #include "pipeline/ir/edit.h"
@@ -36,6 +37,9 @@ struct SplitOptions : Options {
       "About how many instructions a piece has. Functions up to three times that stay whole.");
   uint64_t loop_pieces = Number("loop-pieces", 16, {.most = 1000},
                                 "A loop of up to this many times that size stays whole.");
+  uint64_t hot_pieces =
+      Number("hot-pieces", 8, {.least = 1, .most = 1000},
+             "A piece that a profile shows to be hot is this many times that size.");
   uint64_t value_cost =
       Number("value-cost", 8, {.most = 1000},
              "How many instructions a piece must have for each value that it is passed.");
@@ -134,6 +138,7 @@ struct Cuts {
   std::vector<BlockId> heads;
   IdVector<BlockId, BlockId> owner;
   std::vector<size_t> weight;  // Of a head: the instructions of its piece, less the inner ones.
+  analysis::RunCounts counts;
 };
 
 // No piece is entered by a confined value, so only the others need to be counted.
@@ -174,7 +179,7 @@ std::vector<bool> CrossedByConfinedValues(const Function& function,
 }
 
 Cuts ChooseCuts(const Function& function, const ir::ConfinedValues& confined,
-                const SplitOptions& options) {
+                const SplitOptions& options, uint64_t least_hot) {
   // A cut inside a loop costs a call in each turn: a tenth of the time of an interpreter's loop.
   const size_t largest_whole_loop = options.loop_pieces * options.size;
   analysis::Analyses analyses(function);
@@ -188,7 +193,8 @@ Cuts ChooseCuts(const Function& function, const ir::ConfinedValues& confined,
   FoldIntoOuterLoops(forest, loop_size, std::plus());
 
   const std::vector<bool> is_crossed = CrossedByConfinedValues(function, confined, dominators);
-  Cuts cuts{.owner = IdVector<BlockId, BlockId>(function.blocks.size())};
+  Cuts cuts{.owner = IdVector<BlockId, BlockId>(function.blocks.size()),
+            .counts = analysis::RunCounts(function)};
   const analysis::Liveness liveness(function, analyses.graph(),
                                     [&](ValueId value) { return !confined.Has(value); });
   std::vector<size_t>& weight = cuts.weight;
@@ -208,7 +214,8 @@ Cuts ChooseCuts(const Function& function, const ir::ConfinedValues& confined,
     const bool is_in_whole_loop =
         loop != analysis::kNoLoop && loop_size[loop] <= largest_whole_loop;
     const bool may_cut = !is_in_whole_loop && !is_crossed[index] && passed <= ir::kMaxParams;
-    const size_t least_size = IsLandmark(block) ? options.size : options.size * 3 / 2;
+    size_t least_size = IsLandmark(block) ? options.size : options.size * 3 / 2;
+    if (cuts.counts.Of(id) >= least_hot) least_size *= options.hot_pieces;
     if (may_cut && weight[index] >= std::max(least_size, options.value_cost * passed)) {
       cuts.owner[id] = id;
       cuts.heads.push_back(id);
@@ -407,6 +414,14 @@ struct Piece {
   }
 };
 
+// The count of a head may be 0 for want of a weight on the way to it. Its branches know better.
+uint32_t RunsOfPiece(const Function& piece, uint64_t count_of_head) {
+  const bool has_run = std::ranges::any_of(piece.blocks, [](const Block& block) {
+    return std::ranges::any_of(block.terminator.edges, analysis::CountOfWeight, &Edge::weight);
+  });
+  return std::max<uint64_t>(count_of_head, has_run ? 1 : 0);
+}
+
 // Gives the number of pieces that became functions.
 size_t MovePiecesOut(Module& module, Function& whole, const Cuts& cuts, size_t exit_values,
                      ir::FreshNames& names) {
@@ -430,6 +445,7 @@ size_t MovePiecesOut(Module& module, Function& whole, const Cuts& cuts, size_t e
     for (size_t added = old_blocks; added < whole.blocks.size(); ++added) {
       around.blocks.emplace_back(added);
     }
+    if (whole.runs) function.runs = RunsOfPiece(function, cuts.counts.Of(head));
     function.name = names.TakeNumbered(whole.name, ++number);
     module.functions.Add(std::move(function));
   }
@@ -439,6 +455,7 @@ size_t MovePiecesOut(Module& module, Function& whole, const Cuts& cuts, size_t e
 void SplitFunctions(Module& module, ModuleContext& context, const SplitOptions& options) {
   ir::FreshNames names(module, ir::FreshNames::Avoid::kSymbols);
   const ir::Loans loans(module);
+  const uint64_t least_hot = analysis::LeastHotCount(module);
   for (const FunctionId id : module.functions.ids()) {
     if (!IsWorthSplitting(module.functions[id], options.size)) continue;
     const auto confined_in = [&](const Function& function) {
@@ -458,7 +475,7 @@ void SplitFunctions(Module& module, ModuleContext& context, const SplitOptions& 
       if (!long_lives.empty()) KeepInHeap(whole, long_lives);
       context.changes.Add("kept-in-heap", long_lives.size());
     }
-    const Cuts cuts = ChooseCuts(whole, confined_in(whole), options);
+    const Cuts cuts = ChooseCuts(whole, confined_in(whole), options, least_hot);
     context.changes.Add("pieces", MovePiecesOut(module, whole, cuts, options.exit_values, names));
     ir::Compact(whole);
     module.functions[id] = std::move(whole);

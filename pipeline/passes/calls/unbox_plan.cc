@@ -1,7 +1,9 @@
 #include "pipeline/passes/calls/unbox_plan.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "absl/container/flat_hash_map.h"
@@ -15,22 +17,20 @@ namespace {
 // By type: whether a value of it may be `bogus`, and so must not be read before the program does.
 IdVector<TypeId, bool> MayBeBogus(const Module& module) {
   IdVector<TypeId, bool> bogus = TypesMadeBogus(module);
-  bool is_open = false;
-  for (const Global& global : module.globals) is_open |= global.linkage != ir::Linkage::kLocal;
   for (const ir::Foreign& foreign : module.foreigns) {
     if (foreign.result) bogus[foreign.result->type] = true;
   }
   for (const Function& function : module.functions) {
-    is_open |= function.linkage != ir::Linkage::kLocal;
     if (function.c_name.empty()) continue;
     for (const TypeId type : function.signature.params) bogus[type] = true;
   }
-  if (is_open) bogus.assign(bogus.size(), true);
+  if (IsOpen(module)) bogus.assign(bogus.size(), true);
   return bogus;
 }
 
 // Every value and every result of the module is a node. A slot is a node that could be unboxed, and
-// a web is a set of unboxed slots that pass values to each other, and so share one form.
+// a web is a set of unboxed slots that pass values to each other, and so share one form. A
+// field of a variant that may be flattened is a slot too, and so is each value read from it.
 class Planner {
  public:
   Planner(const Module& module, ModuleContext& context, const UnboxOptions& options)
@@ -39,15 +39,23 @@ class Planner {
   }
 
   UnboxPlan Run() {
-    const IdVector<FunctionId, bool> escapes = ir::EscapingFunctions(module_);
-    for (const FunctionId id : module_.functions.ids()) AddNodes(id, escapes[id]);
-    for (const FunctionId id : module_.functions.ids()) {
-      for (const Block& block : module_.functions[id].blocks) Scan(id, block);
-    }
-    SpreadBoxes();
-    FormWebs();
-    DropUnprofitableWebs();
+    Analyze();
     return Finish();
+  }
+
+  std::set<VariantField> ChooseFlatFields(const std::set<VariantField>& candidates) {
+    for (const VariantField& field : candidates) {
+      field_nodes_[field] = nodes_.size();
+      const TypeId record = module_.types.Fields(field.sum, field.variant)[field.index].type;
+      nodes_.push_back({.type = record, .is_slot = true});
+    }
+    Analyze();
+    std::set<VariantField> chosen;
+    for (const auto& [field, node] : field_nodes_) {
+      const Web* web = WebOf(node);
+      if (web != nullptr && !web->is_dropped) chosen.insert(field);
+    }
+    return chosen;
   }
 
  private:
@@ -71,6 +79,22 @@ class Planner {
     bool is_dropped = false;
     size_t width() const { return form.fields.size() + (form.has_tag ? 1 : 0); }
   };
+
+  void Analyze() {
+    const IdVector<FunctionId, bool> escapes = ir::EscapingFunctions(module_);
+    for (const FunctionId id : module_.functions.ids()) AddNodes(id, escapes[id]);
+    for (const FunctionId id : module_.functions.ids()) {
+      for (const Block& block : module_.functions[id].blocks) Scan(id, block);
+    }
+    SpreadBoxes();
+    FormWebs();
+    DropUnprofitableWebs();
+  }
+
+  std::optional<uint32_t> NodeOf(VariantField field) const {
+    const auto found = field_nodes_.find(field);
+    return found == field_nodes_.end() ? std::nullopt : std::optional(found->second);
+  }
 
   bool IsSum(TypeId type) const { return module_.types.kind(type) == TypeKind::kSum; }
 
@@ -119,6 +143,12 @@ class Planner {
       has_written |= (ir::InfoOf(instruction.op).effects & ir::kWrites) != 0;
       if (instruction.op == Op::kGet) {
         const ValueId object = instruction.args[0];
+        if (const auto field =
+                NodeOf({function.TypeOf(object), instruction.variant(), instruction.field()})) {
+          const uint32_t read = NodeOf(id, instruction.result);
+          nodes_[read].is_slot = !context_.Skips(function);
+          AddFlow({.from = *field, .to = read, .is_tied = true});
+        }
         if (!is_plain_[function.TypeOf(object)]) continue;
         reads_.emplace_back(NodeOf(id, object),
                             Unboxed::Field{instruction.variant(), instruction.field(),
@@ -130,7 +160,15 @@ class Planner {
         }
         continue;
       }
-      for (const ValueId arg : instruction.args) nodes_[NodeOf(id, arg)].is_used_whole = true;
+      for (uint32_t index = 0; index < instruction.args.size(); ++index) {
+        const uint32_t arg = NodeOf(id, instruction.args[index]);
+        const auto field =
+            instruction.op == Op::kNew
+                ? NodeOf({function.TypeOf(instruction.result), instruction.variant(), index})
+                : std::nullopt;
+        if (field) AddFlow({arg, *field});
+        nodes_[arg].is_used_whole |= !field;
+      }
       if (instruction.op != Op::kNew) continue;
       Node& made = nodes_[NodeOf(id, instruction.result)];
       made.is_made = true;
@@ -305,6 +343,7 @@ class Planner {
   IdVector<TypeId, bool> is_plain_;  // A record or a sum with no identity.
   IdVector<FunctionId, uint32_t> first_node_;
   std::vector<Node> nodes_;
+  std::map<VariantField, uint32_t> field_nodes_;
   std::vector<Flow> flows_;
   std::vector<std::pair<uint32_t, Unboxed::Field>> reads_;
   std::vector<uint32_t> leaders_;
@@ -315,6 +354,18 @@ class Planner {
 
 UnboxPlan PlanUnboxing(const Module& module, ModuleContext& context, const UnboxOptions& options) {
   return Planner(module, context, options).Run();
+}
+
+std::set<VariantField> ChooseFlatFields(const Module& module, ModuleContext& context,
+                                        const std::set<VariantField>& candidates) {
+  const UnboxOptions defaults{};
+  return Planner(module, context, defaults).ChooseFlatFields(candidates);
+}
+
+bool IsOpen(const Module& module) {
+  const auto is_shared = [](const auto& each) { return each.linkage != ir::Linkage::kLocal; };
+  return std::ranges::any_of(module.globals, is_shared) ||
+         std::ranges::any_of(module.functions, is_shared);
 }
 
 }  // namespace ingot::passes

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <vector>
 
 #include "pipeline/passes/pass.h"
@@ -45,5 +46,19 @@ struct UnboxPlan {
 // to it can always be taken apart. The return edge of each direct call must have a block of its
 // own.
 UnboxPlan PlanUnboxing(const Module& module, ModuleContext& context, const UnboxOptions& options);
+
+struct VariantField {
+  TypeId sum;
+  uint32_t variant, index;
+  friend auto operator<=>(const VariantField&, const VariantField&) = default;
+};
+
+// Of some immutable fields that hold records: those for which storing the record's own fields saves
+// an allocation, and from which `unbox` could then pass them on wherever they go.
+std::set<VariantField> ChooseFlatFields(const Module& module, ModuleContext& context,
+                                        const std::set<VariantField>& candidates);
+
+// Whether the module shares a function or a global with others.
+bool IsOpen(const Module& module);
 
 }  // namespace ingot::passes

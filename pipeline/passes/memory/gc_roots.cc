@@ -17,6 +17,7 @@
 #include <queue>
 #include <utility>
 
+#include "pipeline/analysis/run_counts.h"
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/semantics.h"
 #include "pipeline/passes/long_lives.h"
@@ -43,6 +44,12 @@ constexpr Whereabouts kInRegister = 1, kInSlot = 2;
 enum Safepoints : uint8_t { kNone, kChecks, kCalls };
 
 enum class Rarity : uint8_t { kUsual, kExceptional, kCollecting };
+
+// By the counts of a profile, which are all 0 without one.
+bool IsSeldom(uint64_t count, uint64_t usual) {
+  constexpr uint64_t kOdds = 8;
+  return count * kOdds < usual;
+}
 
 // Calls `visit(instruction, index)` for each instruction of a block, last to first, with `live`
 // holding the movable values that are needed after it.
@@ -210,7 +217,11 @@ class Rooter {
         if (loop != analysis::kNoLoop) uses_in_loops_.emplace_back(value, loop);
       });
       if (loop == analysis::kNoLoop) continue;
-      loop_safepoints_[loop] = std::max(loop_safepoints_[loop], safepoints_[id]);
+      // The code around a call that a loop seldom makes need not keep its references in slots.
+      const bool is_seldom =
+          IsSeldom(counts_.Of(id), counts_.Of(BlockId(loops_.loops()[loop].header)));
+      const Safepoints kind = is_seldom ? std::min(safepoints_[id], kChecks) : safepoints_[id];
+      loop_safepoints_[loop] = std::max(loop_safepoints_[loop], kind);
     }
     std::ranges::sort(uses_in_blocks_);
     std::ranges::sort(uses_in_loops_);
@@ -257,13 +268,19 @@ class Rooter {
     return used;
   }
 
+  uint64_t CountOf(const Arrival& arrival) const {
+    return counts_.Along(arrival.from, function_.blocks[arrival.from].terminator, arrival.edge);
+  }
+
   // Any choice is correct, as Reconcile() mends each edge. This one leaves the hot edges alone, and
   // moves spills and reloads out of loops.
   std::vector<Whereabouts> ChooseAtEntry(BlockId id, Rarity rarity) const {
     const absl::Span<const ValueId> live = liveness_.LiveIn(id);
     std::vector<Whereabouts> chosen(live.size(), kInRegister | kInSlot);
+    uint64_t commonest = 0;
+    for (const Arrival& arrival : arrivals_[id]) commonest = std::max(commonest, CountOf(arrival));
     for (const Arrival& arrival : arrivals_[id]) {
-      if (arrival.rarity > rarity) continue;
+      if (commonest > 0 ? IsSeldom(CountOf(arrival), commonest) : arrival.rarity > rarity) continue;
       for (size_t index = 0; index < live.size(); ++index) chosen[index] &= arrival.state[index];
     }
     if (std::ranges::count(chosen, 0) > 0) {
@@ -394,6 +411,7 @@ class Rooter {
   FunctionContext& context_;
   const ir::Graph& graph_ = context_.analyses.graph();
   const analysis::LoopForest& loops_ = context_.analyses.loops();
+  const analysis::RunCounts counts_{function_};
   const IdVector<ValueId, bool> movable_ = MovableValues(function_);
   const analysis::Liveness liveness_{function_, graph_,
                                      [this](ValueId value) -> bool { return movable_[value]; }};

@@ -382,7 +382,8 @@ class BodyLowering {
     }
     const bool has_default = side.edges.size() > side.cases.size();
     if (!has_default && side.cases.size() > kFewArms) {
-      side.edges.push_back({builder_.AddBlock()});
+      // It is never taken, but one edge without a weight would hide those of the others.
+      side.edges.push_back({builder_.AddBlock(), {}, std::min(entry.weight, 1u)});
     } else if (!has_default) {
       side.cases.pop_back();
     }

@@ -16,6 +16,7 @@ enum {
   INGOT_PROFILE_ALLOC,
   INGOT_PROFILE_COUNT,
   INGOT_PROFILE_CALL_STACK,
+  INGOT_PROFILE_EDGES,
 };
 
 /* The global that holds a module's table. The code generator registers it. */
@@ -48,6 +49,22 @@ typedef struct IngotProfileSite {
   uint32_t offset, depth;
 } IngotProfileSite;
 
+/* The global that holds a module's counts of edges. The code generator registers it. */
+#define INGOT_EDGE_TABLE_NAME "ingot-edge-table"
+
+/* The start of that table. For each function an IngotEdgeRow follows, and then its branches' rows.
+ */
+typedef struct IngotEdgeTable {
+  uint64_t bytes; /* With this head. */
+  struct IngotEdgeTable* next;
+} IngotEdgeTable;
+
+/* The 64-bit counts follow it: a function's entries, or one for each edge of a branch. */
+typedef struct IngotEdgeRow {
+  uint64_t hash;
+  uint32_t is_function, counts;
+} IngotEdgeRow;
+
 /* What is being charged now. */
 extern IngotCosts* volatile ingot_profile_current;
 /* Is never reported. It takes what the runtime allocates for code that has charged it already. */
@@ -55,6 +72,7 @@ extern IngotCosts ingot_profile_ignored;
 
 /* Called by compiled code alone. */
 void ingot_profile_register(IngotProfileTable* table);
+void ingot_profile_register_edges_v2(IngotEdgeTable* table);
 /* The stack `base`, with a site's markers on top. */
 IngotCosts* ingot_profile_step(IngotCosts* base, IngotProfileSite* site);
 /* Remembers the current stack as the origin of an exception. */
