@@ -13,7 +13,8 @@ static IngotRef place_in_nursery(uint64_t header, size_t bytes) {
 }
 
 IngotRef ingot_allocate_sequence(uint64_t header, uint64_t length, int zeroed) {
-  if (length > (UINT64_C(1) << 62) / larger(header_size(header), 1)) {
+  const uint64_t most_bytes = UINT64_C(1) << 62;
+  if ((__uint128_t)length * larger(header_size(header), 1) > most_bytes) {
     ingot_fail("out of memory: no sequence can have %lld elements", (long long)length);
   }
   const size_t element_bytes = round_up(length * header_size(header), kWordBytes);
@@ -36,6 +37,18 @@ IngotRef ingot_allocate_sequence(uint64_t header, uint64_t length, int zeroed) {
 IngotRef ingot_new_sequence(uint32_t tag, size_t element_bytes, size_t length) {
   return ingot_allocate_sequence(ingot_header(INGOT_KIND_SEQUENCE, element_bytes, 0, tag), length,
                                  0);
+}
+
+IngotRef ingot_try_new_sequence(uint32_t tag, size_t element_bytes, size_t length) {
+  const bool is_small = (__uint128_t)length * element_bytes <= INGOT_LARGE_BYTES - kWordBytes;
+  if (!is_small || (uintptr_t)ingot_context.heap_pointer >= (uintptr_t)ingot_context.heap_limit) {
+    return 0;
+  }
+  const IngotRef sequence =
+      place_in_nursery(ingot_header(INGOT_KIND_SEQUENCE, element_bytes, 0, tag),
+                       2 * kWordBytes + round_up(length * element_bytes, kWordBytes));
+  *(uint64_t*)sequence = length;
+  return sequence;
 }
 
 IngotRef ingot_new_references(uint32_t tag, size_t length) {

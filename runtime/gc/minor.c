@@ -1,5 +1,6 @@
-/* The minor collection: it copies the live young objects, depth first, so that an object lands near
-   the one that points to it. */
+/* The minor collection. It copies the live young objects strictly depth first, so that an object is
+   followed by what it points to. Copying several at a time would hide more of its own misses in the
+   cache, but a large program then loses more than that on its way through the mingled copies. */
 #include <string.h>
 
 #include "runtime/gc/barrier.h"
@@ -7,12 +8,9 @@
 
 enum {
   kSmallObjectWords = 6, /* With the header. */
-  kLookahead = 8,
+  kLineWords = 8,        /* Of the processor's cache. */
+  kAheadWords = 4 * kLineWords,
 };
-
-/* The bits of a header that tell of references: their count, and the bit that two kinds share. */
-static const uint64_t kNeedsScan = (uint64_t)INGOT_HEADER_FIELD_MASK << INGOT_HEADER_REFS_SHIFT |
-                                   (INGOT_KIND_WEAK & INGOT_KIND_FRAMES);
 
 typedef struct Copier {
   uintptr_t young_start;
@@ -20,7 +18,8 @@ typedef struct Copier {
   uint64_t* to_start;      /* The new survivors. */
   Run to;
   Run old;
-  uint64_t** stack; /* Copies that have yet to be scanned. The young region has room for all. */
+  /* Fields of copies that point to young objects still. The young region has room for all. */
+  IngotRef** stack;
   size_t promoted_words;
 } Copier;
 
@@ -69,45 +68,67 @@ SPECIALIZED uint64_t* copy_object(Copier* copier, const uint64_t* from, size_t w
   return to;
 }
 
-/* Gives the new address of a young object. */
+SPECIALIZED void push_field(void* state, IngotRef* slot) {
+  Copier* copier = state;
+  const bool is_young = is_young_for(copier, *slot);
+  __builtin_prefetch(is_young ? header_of(*slot) : slot, 1);
+  *copier->stack = slot;
+  copier->stack += is_young;
+}
+
+/* Anything but a record. Gives the new top of the stack. */
+static __attribute__((noinline)) IngotRef** push_other_fields(Copier copier, uint64_t* copy) {
+  if (is_weak(copy)) push_slot(&weaks, copy);
+  visit_object(copy, kNewFrames, push_field, &copier);
+  return copier.stack;
+}
+
+/* What an object points to was mostly made just before it, or was copied just after it. */
+static inline void prefetch_neighbours(const uint64_t* from, const uint64_t* copy) {
+  __builtin_prefetch(from - kLineWords, 1);
+  __builtin_prefetch(from - kAheadWords, 1);
+  __builtin_prefetch(from + kAheadWords, 1);
+  __builtin_prefetch(copy + kAheadWords, 1);
+}
+
+/* Gives the new address of a young object, and pushes the fields of a new copy. */
 SPECIALIZED IngotRef forward(Copier* copier, IngotRef object) {
   uint64_t* from = header_of(object);
   const uint64_t header = *from;
   if (header % 2 == 0) return header;
   uint64_t* copy = copy_object(copier, from, 1 + object_words(header, from + 1)) + 1;
   *from = (uint64_t)copy;
-  *copier->stack = copy;
-  copier->stack += (header & kNeedsScan) != 0;
+  prefetch_neighbours(from, copy);
+  if (__builtin_expect((header & INGOT_KIND_MASK) == INGOT_KIND_RECORD, 1)) {
+    visit_record(copy, header, push_field, copier);
+  } else if ((header & INGOT_KIND_MASK) != INGOT_KIND_SEQUENCE || header_refs(header) > 0) {
+    copier->stack = push_other_fields(*copier, copy);
+  }
   return (IngotRef)copy;
 }
 
-/* A field of a copy that points to a young object. */
-SPECIALIZED void forward_field(Copier* copier, IngotRef* slot) {
-  const IngotRef moved = forward(copier, *slot);
-  *slot = moved;
-  const int points_from_old_to_young =
-      (int)is_young_for(copier, moved) & (int)!is_young_for(copier, (uintptr_t)slot);
-  if (__builtin_expect(points_from_old_to_young, 0)) add_slot(&ingot_remembered.old, slot);
+static inline IngotRef** bottom_of_stack(const Copier* copier) {
+  return (IngotRef**)(copier->young_start + kCopyStackOffset);
 }
 
-/* Fields wait in a short queue while their objects are prefetched. */
-typedef struct FieldQueue {
-  Copier copier;
-  IngotRef** slots;
-  size_t added, done;
-} FieldQueue;
-
-SPECIALIZED void forward_oldest_field(FieldQueue* queue) {
-  forward_field(&queue->copier, queue->slots[queue->done++ % kLookahead]);
+/* Takes the copier by value, so that it stays in registers. */
+static __attribute__((noinline)) Copier forward_fields(Copier copier) {
+  while (copier.stack != bottom_of_stack(&copier)) {
+    IngotRef* slot = *--copier.stack;
+    const IngotRef moved = forward(&copier, *slot);
+    *slot = moved;
+    const int points_from_old_to_young =
+        (int)is_young_for(&copier, moved) & (int)!is_young_for(&copier, (uintptr_t)slot);
+    if (__builtin_expect(points_from_old_to_young, 0)) add_slot(&ingot_remembered.old, slot);
+  }
+  return copier;
 }
 
-SPECIALIZED void queue_field(void* state, IngotRef* slot) {
-  FieldQueue* queue = state;
-  if (!is_young_for(&queue->copier, *slot)) return;
-  __builtin_prefetch(header_of(*slot), 1);
-  __builtin_prefetch(header_of(*slot) + kSmallObjectWords - 1);
-  if (queue->added - queue->done == kLookahead) forward_oldest_field(queue);
-  queue->slots[queue->added++ % kLookahead] = slot;
+/* The same as forward(), with all that the object leads to. */
+SPECIALIZED IngotRef forward_deeply(Copier* copier, IngotRef object) {
+  const IngotRef moved = forward(copier, object);
+  if (copier->stack != bottom_of_stack(copier)) *copier = forward_fields(*copier);
+  return moved;
 }
 
 /* Whether a word points to a young object that is not a copy. */
@@ -117,7 +138,7 @@ static inline bool is_from_before(const Copier* copier, IngotRef word) {
 
 /* A slot that may be visited twice. */
 SPECIALIZED void forward_root(void* state, IngotRef* slot) {
-  if (is_from_before(state, *slot)) *slot = forward(state, *slot);
+  if (is_from_before(state, *slot)) *slot = forward_deeply(state, *slot);
 }
 
 SPECIALIZED void forward_remembered(void* state, IngotRef* slot) {
@@ -139,29 +160,6 @@ static void forward_outside(Copier* copier, SlotList* list) {
   list->count = kept;
 }
 
-/* Takes the copier by value, so that it stays in registers. */
-static __attribute__((noinline)) Copier scan_copies(Copier copier) {
-  uint64_t** const bottom = (uint64_t**)(copier.young_start + kCopyStackOffset);
-  IngotRef* slots[kLookahead];
-  FieldQueue queue = {copier, slots};
-  while (queue.copier.stack != bottom || queue.done != queue.added) {
-    if (queue.copier.stack == bottom) {
-      forward_oldest_field(&queue);
-      continue;
-    }
-    uint64_t* object = *--queue.copier.stack;
-    const uint64_t header = object[-1];
-    if (__builtin_expect((header & INGOT_KIND_MASK) == INGOT_KIND_RECORD, 1)) {
-      visit_record(object, header, queue_field, &queue);
-    } else if (is_weak(object)) {
-      push_slot(&weaks, object);
-    } else {
-      visit_object(object, kNewFrames, queue_field, &queue);
-    }
-  }
-  return queue.copier;
-}
-
 typedef struct FrameScan {
   Copier copier;
   bool holds_young;
@@ -170,7 +168,7 @@ typedef struct FrameScan {
 SPECIALIZED void forward_in_frame(void* state, IngotRef* slot) {
   FrameScan* scan = state;
   if (!is_young_for(&scan->copier, *slot)) return;
-  *slot = forward(&scan->copier, *slot);
+  *slot = forward_deeply(&scan->copier, *slot);
   scan->holds_young |= is_young_for(&scan->copier, *slot);
 }
 
@@ -219,8 +217,7 @@ MinorResult ingot_collect_young(size_t survivor_bytes) {
                    .to_start = to,
                    .to = {to, to + smaller(survivor_bytes, kSurvivorBytes) / kWordBytes},
                    .old = ingot_space.smallest,
-                   .stack = (uint64_t**)(ingot_context.young_start + kCopyStackOffset)};
-  /* Before any copy is scanned, since that adds to the set. */
+                   .stack = (IngotRef**)(ingot_context.young_start + kCopyStackOffset)};
   drain_slot_set(&ingot_remembered.old, forward_remembered, &copier);
   forward_outside(&copier, &ingot_remembered.outside);
   visit_list(&ingot_roots.global, forward_root, &copier);
@@ -229,7 +226,6 @@ MinorResult ingot_collect_young(size_t survivor_bytes) {
     visit_list(&home->pushed, forward_root, &copier);
     forward_frames(&copier, home);
   }
-  copier = scan_copies(copier);
   ingot_space.smallest = copier.old;
   const size_t weaks_promoted = update_weaks(&copier);
 

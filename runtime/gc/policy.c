@@ -16,6 +16,8 @@ enum {
   kWantedRunPerMajor = 20,
   kLeastHeadroom = 4 << 20,
   kAmpleHeadroom = 32 << 20,
+  /* Each major collection forgets this part of an earlier peak of live data. */
+  kPeakDecay = 32,
   /* In a small heap it is faster to pass over small holes, and wastes little. */
   kSmallHeap = 16 << 20,
   kSmallHeapLeastHoleWords = 32,
@@ -25,6 +27,7 @@ Policy ingot_policy;
 static Cost recent_minors; /* Each earlier one counts half as much as the next. */
 static size_t minors_without_aging;
 static size_t live_old_bytes; /* After the last major collection. */
+static size_t recent_peak_bytes;
 
 static size_t clamp(size_t value, size_t least, size_t most) {
   return larger(least, smaller(value, most));
@@ -97,9 +100,11 @@ void ingot_plan_after_minor(MinorResult result, size_t nursery_before, size_t su
 void ingot_plan_after_major(MarkResult result, size_t occupied_before, Cost cost) {
   const double grown = (double)(occupied_before - smaller(live_old_bytes, occupied_before));
   const double wanted = grown * kWantedRunPerMajor * (double)cost.collector / (cost.program + 1.0);
-  /* The upper bound keeps the whole process within two and a half times the live data. */
+  /* The upper bound keeps the whole process within two and a half times the most data that
+     was live lately. */
   const size_t live = result.old_bytes + result.stack_bytes;
-  const size_t most = larger(live, 2 * kAmpleHeadroom) - kAmpleHeadroom;
+  recent_peak_bytes = larger(live, recent_peak_bytes - recent_peak_bytes / kPeakDecay);
+  const size_t most = larger(2 * recent_peak_bytes - live, 2 * kAmpleHeadroom) - kAmpleHeadroom;
   const size_t headroom =
       clamp(wanted < (double)most ? (size_t)wanted : most, larger(kLeastHeadroom, live / 4), most);
   live_old_bytes = result.old_bytes;

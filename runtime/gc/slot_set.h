@@ -4,6 +4,8 @@
 #ifndef INGOT_RUNTIME_GC_SLOT_SET_H_
 #define INGOT_RUNTIME_GC_SLOT_SET_H_
 
+#include <string.h>
+
 #include "runtime/gc/scan.h"
 #include "runtime/gc/space.h"
 
@@ -11,7 +13,7 @@
 
 typedef struct SlotSet {
   uint64_t* bits;
-  size_t* words; /* Indexes into `bits`. It has room for all of them. */
+  size_t* words; /* Indexes into `bits`. It has room for all of them twice. */
   size_t count;
 } SlotSet;
 
@@ -36,17 +38,30 @@ SPECIALIZED void visit_slot_set(const SlotSet* set, const uint64_t* mask, Visito
   }
 }
 
-/* Empties the set as it visits. The visitor may put the slot that it is given back, and no other.
- */
+/* The first slot in a word of the list. */
+static inline IngotRef* first_slot(const SlotSet* set, size_t index) {
+  const size_t word = set->words[index];
+  return word_at(word * kBitsInWord + __builtin_ctzll(set->bits[word]));
+}
+
+/* Empties the set as it visits. What the visitor adds stays in the set, and may be visited too. */
 SPECIALIZED void drain_slot_set(SlotSet* set, Visitor* visit, void* state) {
+  enum { kStep = 4 };
   const size_t count = set->count;
-  set->count = 0;
   for (size_t index = 0; index < count; ++index) {
+    /* Slots lie anywhere, so the bits, the slot and its object are each a miss in the cache. */
+    if (index + 3 * kStep < count) {
+      __builtin_prefetch(&set->bits[set->words[index + 3 * kStep]], 1);
+      __builtin_prefetch(first_slot(set, index + 2 * kStep), 1);
+      __builtin_prefetch(header_of(*first_slot(set, index + kStep)), 1);
+    }
     const size_t word = set->words[index];
     const uint64_t bits = set->bits[word];
     set->bits[word] = 0;
     visit_bitmap(word_at(word * kBitsInWord), bits, visit, state);
   }
+  set->count -= count;
+  memmove(set->words, set->words + count, set->count * sizeof(size_t));
 }
 
 /* Keeps the slots that are set in `mask`, or none if it is null. */

@@ -37,7 +37,7 @@ uint64_t* ingot_new_bitmap(void) {
 }
 
 size_t* ingot_new_list_of_words(void) {
-  return (size_t*)ingot_map(reserved_words() / kBitsInWord * sizeof(size_t), 0).start;
+  return (size_t*)ingot_map(2 * reserved_words() / kBitsInWord * sizeof(size_t), 0).start;
 }
 
 static void restart_classes(void) {

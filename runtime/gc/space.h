@@ -7,13 +7,15 @@
 #ifndef INGOT_RUNTIME_GC_SPACE_H_
 #define INGOT_RUNTIME_GC_SPACE_H_
 
+#include <assert.h>
+
 #include "runtime/gc/bitmap.h"
 
 #pragma GCC visibility push(hidden)
 
 enum {
   kSurvivorBytes = 16 << 20,
-  kGreatestNurseryBytes = 128 << 20,
+  kGreatestNurseryBytes = 64 << 20,
   /* What a nursery can hold past its limit. */
   kOvershootBytes = INGOT_HEAP_SLACK_WORDS * sizeof(IngotRef) + 2 * INGOT_LARGE_BYTES,
   kNurseryOffset = 2 * kSurvivorBytes,
@@ -23,6 +25,9 @@ enum {
   /* Under stress, freed memory is filled with it. */
   kPoisonByte = 0xDE,
 };
+
+static_assert(INGOT_YOUNG_REGION_BYTES - kCopyStackOffset >= kCopyStackOffset,
+              "a minor collection's stack has room for every young word");
 
 /* A hole that is being filled. */
 typedef struct Run {

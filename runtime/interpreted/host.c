@@ -38,6 +38,12 @@ IngotRef ingot_new_sequence(uint32_t tag, size_t element_bytes, size_t length) {
   return new_sequence(tag, element_bytes, 0, length);
 }
 
+/* The interpreter may collect at any allocation. */
+IngotRef ingot_try_new_sequence(uint32_t tag, size_t element_bytes, size_t length) {
+  (void)tag, (void)element_bytes, (void)length;
+  return 0;
+}
+
 IngotRef ingot_new_references(uint32_t tag, size_t length) {
   return new_sequence(tag, sizeof(IngotRef), 1, length);
 }

@@ -45,10 +45,13 @@ static IngotRef new_big(mp_size_t size) {
 /* Makes room for a result of `size` limbs, and then views the operands. */
 static inline IngotRef prepare(mp_size_t size, IngotRef left, Operand* a, IngotRef right,
                                Operand* b) {
-  ingot_push_root(&left);
-  ingot_push_root(&right);
-  const IngotRef result = new_big(size);
-  ingot_pop_roots(2);
+  IngotRef result = ingot_try_new_sequence(0, sizeof(mp_limb_t), size + 1);
+  if (result == 0) {
+    ingot_push_root(&left);
+    ingot_push_root(&right);
+    result = new_big(size);
+    ingot_pop_roots(2);
+  }
   view(a, left);
   view(b, right);
   return result;
@@ -85,6 +88,8 @@ int32_t ingot_sml_integer_compare(IngotRef left, IngotRef right) {
 }
 
 static inline IngotRef add(IngotRef left, IngotRef right, bool subtracts) {
+  if (right == small(0)) return left;
+  if (left == small(0) && !subtracts) return right;
   const mp_size_t size = size_of(left) > size_of(right) ? size_of(left) : size_of(right);
   Operand a, b;
   const IngotRef result = prepare(size + 1, left, &a, right, &b);

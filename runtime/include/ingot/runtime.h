@@ -53,6 +53,8 @@ void ingot_add_finalizer(IngotRef object, void (*function)(void* data), void* da
 
 /* A sequence of uninitialized elements that hold no references. Collects. */
 IngotRef ingot_new_sequence(uint32_t tag, size_t element_bytes, size_t length);
+/* The same, but it gives 0 where it would have to collect, so the caller needs no roots. */
+IngotRef ingot_try_new_sequence(uint32_t tag, size_t element_bytes, size_t length);
 /* A sequence of references, each 0. Collects. */
 IngotRef ingot_new_references(uint32_t tag, size_t length);
 /* Shortens a sequence whose elements hold no references. */
