@@ -21,7 +21,6 @@ from measure import Usage, measure, measure_tree
 from mlton_report import Compile, Report, Speed, Timing
 
 REPOSITORY = pathlib.Path(__file__).resolve().parent.parent
-FIXED_HEAPS = ("16m", "64m")
 SOURCES = (".sml", ".mlb", ".ssa2")
 
 
@@ -39,6 +38,12 @@ def is_current(made: pathlib.Path, source: pathlib.Path) -> bool:
     return made.exists() and made.stat().st_mtime >= source.stat().st_mtime
 
 
+def arguments_of(source: pathlib.Path) -> list[str]:
+    """A program NAME gets the words of NAME.args, if there is one."""
+    path = source.with_suffix(".args")
+    return shlex.split(path.read_text(encoding="utf-8-sig")) if path.exists() else []
+
+
 @dataclasses.dataclass
 class Workshop:
     """Builds and runs the programs of one folder, and reuses what MLton made of them before."""
@@ -50,11 +55,11 @@ class Workshop:
         path.mkdir(parents=True, exist_ok=True)
         return path
 
-    def ssa2(self, source: pathlib.Path) -> pathlib.Path:
+    def ssa2(self, source: pathlib.Path, kept_in: str = "ssa2") -> pathlib.Path:
         beside = source.with_suffix(".ssa2")
         if is_current(beside, source):
             return beside
-        made = self.folder("ssa2") / beside.name
+        made = self.folder(kept_in) / beside.name
         if not is_current(made, source):
             call(["mlton", "-keep", "ssa2", "-stop-pass", "ssa2Simplify", source], made.parent)
         return made
@@ -74,11 +79,22 @@ class Workshop:
         call(self.ingot_command(ssa2, made, flags), self.options.work)
         return made
 
-    def run(self, command: list[str], seconds: float) -> tuple[Usage, str]:
+    def train(self, source: pathlib.Path) -> pathlib.Path:
+        """Gives the edge profile of a run of that program, in its own folder."""
+        ssa2 = self.ssa2(source, "train-ssa2")
+        made = self.folder("train") / ssa2.stem
+        call(self.ingot_command(ssa2, made, "--profile edges"), self.options.work)
+        profile = made.with_name(f"{made.name}.prof")
+        command = ["env", f"INGOT_PROFILE={profile}", str(made), *arguments_of(source)]
+        if status := self.run(command, source.parent, self.options.timeout)[0].status:
+            raise Failure(f"the training run ended with status {status}")
+        return profile
+
+    def run(self, command: list[str], data: pathlib.Path, seconds: float) -> tuple[Usage, str]:
         """Runs in a fresh copy of the data, and gives a digest of all that the program left."""
         scratch: pathlib.Path = self.options.work / "run"
         shutil.rmtree(scratch, ignore_errors=True)
-        shutil.copytree(self.options.folder, scratch, ignore=self.not_data)
+        shutil.copytree(data, scratch, ignore=self.not_data)
         usage = measure(command, scratch, scratch / ".output", seconds)
         digest = hashlib.sha256(str(usage.status).encode())
         for path in sorted(path for path in scratch.rglob("*") if path.is_file()):
@@ -86,7 +102,7 @@ class Workshop:
         return usage, digest.hexdigest()
 
     def not_data(self, folder: str, names: list[str]) -> list[str]:
-        is_top = pathlib.Path(folder) == self.options.folder
+        is_top = pathlib.Path(folder) in (self.options.folder, self.options.train)
         return [name for name in names if (is_top and name.endswith(SOURCES))
                 or pathlib.Path(folder, name) == self.options.work]
 
@@ -95,10 +111,13 @@ def compare_speed(shop: Workshop, source: pathlib.Path) -> Speed:
     ssa2 = shop.ssa2(source)
     mlton = str(shop.mlton(ssa2))
     variants: dict[str, str] = {"": "", **dict(shop.options.variant)}
+    if shop.options.train:
+        profile = shop.train(find_programs(shop.options.train)[source.stem])
+        variants["With a profile"] = shlex.join(["--use-profile", str(profile)])
     ours = {("ingot", name): [str(shop.ingot(ssa2, index, flags))]
             for index, (name, flags) in enumerate(variants.items())}
     commands = {("mlton", "default"): [mlton], **ours}
-    for heap in FIXED_HEAPS:
+    for heap in shop.options.heaps:
         commands["mlton", heap] = [mlton, "@MLton", "fixed-heap", heap, "--"]
 
     best: dict[tuple[str, str], Timing] = {}
@@ -106,10 +125,10 @@ def compare_speed(shop: Workshop, source: pathlib.Path) -> Speed:
     same = True
     for _ in range(shop.options.runs):
         for key, command in list(commands.items()):
-            is_fixed = key[0] == "mlton" and key[1] in FIXED_HEAPS
+            is_fixed = key[0] == "mlton" and key[1] in shop.options.heaps
             # A heap that is too small ends the program, or makes it slow beyond interest.
             limit = 2 * best["mlton", "default"].seconds + 1 if is_fixed else shop.options.timeout
-            usage, digest = shop.run(command, limit)
+            usage, digest = shop.run(command + arguments_of(source), source.parent, limit)
             expected = expected or (usage.status, digest)
             if is_fixed and usage.status != expected[0]:
                 del commands[key]
@@ -188,6 +207,10 @@ def parse_arguments() -> argparse.Namespace:
     add("--ingot-flags", default="", metavar="FLAGS", help="as in --ingot-flags='-O1 --cpu native'")
     add("--variant", type=variant, action="append", default=[], metavar="NAME=FLAGS",
         help="also measure Ingot with these further flags")
+    add("--train", type=absolute, metavar="FOLDER",
+        help="also measure Ingot with the profile of each program's namesake in this folder")
+    add("--heaps", type=names, default=["16m", "64m"], metavar="A,B",
+        help="the fixed heaps that tuned MLton tries")
     add("--work", type=absolute, help="where builds are kept (default: under build/bench)")
     add("--mlton-executables", type=absolute, metavar="FOLDER", help="where MLton's are kept")
     for kind in ("markdown", "json", "svg"):
@@ -197,6 +220,10 @@ def parse_arguments() -> argparse.Namespace:
     options.programs = find_programs(options.folder)
     if unknown := set(options.only or ()) - set(options.programs):
         parser.error(f"no such program in {options.folder}: {', '.join(sorted(unknown))}")
+    chosen = set(options.only or options.programs) - set(options.skip)
+    if options.train and (untrained := chosen - set(find_programs(options.train))):
+        parser.error(f"no such program in {options.train}: {', '.join(sorted(untrained))}")
+    options.chosen = sorted(chosen, key=str.lower)
     if not options.programs or options.runs < 1:
         parser.error(f"nothing to measure in {options.folder}")
     key = hashlib.sha256(os.fsencode(options.folder)).hexdigest()[:8]
@@ -209,7 +236,7 @@ def main() -> int:
     options = parse_arguments()
     shop = Workshop(options)
     report = Report()
-    for name in sorted(set(options.only or options.programs) - set(options.skip), key=str.lower):
+    for name in options.chosen:
         try:
             if options.compile_time:
                 report.compiles.append(compare_compile(shop, options.programs[name]))

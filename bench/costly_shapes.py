@@ -220,7 +220,7 @@ def early_returns(n: int) -> str:
             f"  tail_call @wide({each(width, lambda i: f'%p{i}', ', ')})\n}}\n")
 
 
-@family(900, excuse="LLVM's code generator is quadratic here, even at its level 0.")
+@family(900)
 def far_exits(n: int) -> str:
     """Each step of a long chain can leave for a block of its own, which the entry reaches too."""
     steps = each(n, lambda i: f"step{i}:\n  %v{i} = ccall @step({i})\n"

@@ -138,6 +138,7 @@ typedef struct CapturedStack {
 
 /* gc/heap.c */
 void ingot_start_heap(void);
+uint64_t ingot_longest_pause(void); /* In nanoseconds of CPU time. */
 /* gc/barrier.c: the write barrier for all of a captured stack that has just been filled in. */
 void ingot_remember_frames(IngotRef frames);
 

@@ -78,10 +78,10 @@ static void print_statistics(void) {
   fprintf(stderr,
           "bytes allocated: %" PRIu64 "\nbytes copied: %" PRIu64 "\nmost bytes live: %" PRIu64
           "\nminor collections: %" PRIu64 "\nmajor collections: %" PRIu64
-          "\ncollector seconds: %.3f\n",
+          "\ncollector seconds: %.3f\nlongest pause seconds: %.3f\n",
           statistics.bytes_allocated, statistics.bytes_copied, statistics.max_bytes_live,
           statistics.minor_collections, statistics.major_collections,
-          (double)statistics.collector_nanoseconds / 1e9);
+          (double)statistics.collector_nanoseconds / 1e9, (double)ingot_longest_pause() / 1e9);
 }
 
 void ingot_start(int argc, char** argv) {

@@ -95,7 +95,7 @@ namespace ingot::driver {
 
 constexpr Level kLevels[] = {
   {"O0", "", ""},
-  {"O1", "build-ssa,shrink,direct-calls,inline(small=20),shrink,unbox,shrink,remove-checks", "shrink,tail-mod-cons,split-functions"},
+  {"O1", "build-ssa,shrink,direct-calls,inline(small=20,early-exits=0),shrink,unbox,shrink,remove-checks", "shrink,tail-mod-cons,split-functions"},
   {"O2", "build-ssa,shrink,direct-calls,inline,shrink,flatten,unbox,shrink,peel-loops,gvn,remove-checks,dce,shrink,direct-calls,unbox-free-vars", "shrink,tail-mod-cons,split-functions"},
 };
 // clang-format on

@@ -35,7 +35,7 @@ static struct {
   size_t tries;    /* To end the current marking. */
   bool may_finish; /* The marker has nothing queued. */
   /* Times, in nanoseconds. */
-  uint64_t last_lap, last_stack_trim;
+  uint64_t last_lap, last_stack_trim, pause_start, longest_pause;
   Cost minor, major; /* Since the last of each kind ended. */
 } state;
 
@@ -79,6 +79,7 @@ static void begin_pause(void) {
   const uint64_t elapsed = lap();
   state.minor.program += elapsed;
   state.major.program += elapsed;
+  state.pause_start = state.last_lap;
   ingot_homes.running->shadow_top = ingot_context.shadow_pointer;
   ingot_profile_hooks.is_collecting = true;
 }
@@ -91,6 +92,8 @@ static void charge(Cost* cost) {
 }
 
 static void end_pause(void) {
+  const uint64_t pause = state.last_lap - smaller(state.pause_start, state.last_lap);
+  state.longest_pause = larger(state.longest_pause, pause);
   ingot_profile_hooks.is_collecting = false;
   plan_next_stop();
 }
@@ -277,6 +280,8 @@ void ingot_limit_heap(size_t bytes) {
   ingot_settings.max_heap_bytes = bytes;
   ingot_policy.major_at = smaller(ingot_policy.major_at, bytes);
 }
+
+uint64_t ingot_longest_pause(void) { return state.longest_pause; }
 
 IngotStatistics ingot_statistics(void) {
   IngotStatistics statistics = ingot_heap.statistics;

@@ -3,6 +3,8 @@
 enum {
   kLeastNursery = 4 << 20,
   kGreatestChosenNursery = 32 << 20,
+  /* A heap this large tends to keep all of a nursery at times, so that gets half the size. */
+  kLargeHeap = 48 << 20,
   /* The nursery doubles if the program ran for less than this many times the minor collections'
      time, and halves if for more than that many. */
   kGrowBelow = 10,
@@ -36,7 +38,8 @@ static size_t clamp(size_t value, size_t least, size_t most) {
 static size_t greatest_nursery(void) {
   const size_t affordable =
       smaller(ingot_settings.max_heap_bytes / 8, ingot_machine.memory_bytes / 16);
-  return clamp(affordable, kLeastNursery, kGreatestChosenNursery);
+  const size_t most = kGreatestChosenNursery / (live_old_bytes < kLargeHeap ? 1 : 2);
+  return clamp(affordable, kLeastNursery, most);
 }
 
 /* What is left for old objects beside the young ones, the bitmaps and the rest of the process. */

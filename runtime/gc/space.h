@@ -26,7 +26,7 @@ enum {
   kPoisonByte = 0xDE,
 };
 
-static_assert(INGOT_YOUNG_REGION_BYTES - kCopyStackOffset >= kCopyStackOffset,
+static_assert((size_t)2 * kCopyStackOffset <= INGOT_YOUNG_REGION_BYTES,
               "a minor collection's stack has room for every young word");
 
 /* A hole that is being filled. */

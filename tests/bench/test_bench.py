@@ -1,6 +1,7 @@
 """The comparison with MLton builds both programs, and notices when they disagree."""
 
 import json
+import shutil
 import subprocess
 import sys
 import xml.etree.ElementTree
@@ -52,6 +53,23 @@ def test_speed_is_compared_and_so_are_the_results(compare, tmp_path):
 
     (tmp_path / "work/mlton/second").write_text("#!/bin/sh\necho other\n")
     assert not compare("--only=second", status=1)["speeds"][0]["same"]
+
+
+def test_a_profile_comes_from_the_training_folder(compare, tmp_path):
+    (tmp_path / "training").mkdir()
+    (tmp_path / "training/second.ssa2").write_text(PROGRAM.replace("hello", "other"))
+    (row,) = compare("--only=second", "--train=training")["speeds"]
+    assert row["same"] and list(row["variants"]) == ["With a profile"]
+    assert (tmp_path / "work/train/second.prof").read_text().startswith("ingot-edges 1")
+
+
+def test_large_heaps_are_measured(ingot, mlton, repository, tmp_path):
+    shutil.copy(repository / "bench/heap/forest.sml", tmp_path)
+    table = subprocess.run(
+        [repository / "bench/large_heaps.py", tmp_path, "--megabytes=20", "--runs=1",
+         "--ingot", ingot.path], env=ingot.environment, capture_output=True, text=True, check=True)
+    name, live, peak = table.stdout.splitlines()[2].strip("| ").split(" | ")[:3]
+    assert name == "forest" and 20 == int(live) < int(peak)
 
 
 def test_compile_time_is_compared(compare):

@@ -56,10 +56,26 @@ class Generator {
     if (dice_.OneIn(4)) signature.results = {ir::kI32};
     module_.entry = AddFunction(signature);
     BodyWriter(program_, module_.entry, std::max(budget_, 3)).WriteEntry();
+    if (dice_.OneIn(3)) AddProfile();
     return std::move(module_);
   }
 
  private:
+  // Counts that no run would give, as a stale profile may have.
+  void AddProfile() {
+    const auto count = [&] {
+      return dice_.From<uint32_t>({0, 0, 1, 50, 5000, 5000, UINT32_MAX - 1});
+    };
+    for (ir::Function& function : module_.functions) {
+      if (dice_.OneIn(8)) continue;
+      function.runs = count();
+      for (ir::Block& block : function.blocks) {
+        if (block.terminator.op != ir::Op::kSwitch) continue;
+        for (ir::Edge& edge : block.terminator.edges) edge.weight = count() + 1;
+      }
+    }
+  }
+
   std::vector<ir::Field> SomeFields(size_t least, size_t most, bool may_be_mutable) {
     const bool is_packable = dice_.OneIn(4);
     may_be_mutable = may_be_mutable && !is_packable && dice_.OneIn(2);
@@ -87,6 +103,9 @@ class Generator {
     for (size_t index = 0; index < count; ++index) {
       std::vector<ir::Field> fields;
       if (index == 0 ? dice_.OneIn(4) : !dice_.OneIn(4)) fields = SomeFields(1, 2, true);
+      if (!fields.empty() && dice_.OneIn(3)) {
+        fields.back() = {module_.types.Record(SomeFields(2, 3, false))};
+      }
       for (bool more = is_recursive && index > 0; more; more = dice_.OneIn(5)) {
         fields.insert(fields.begin() + dice_.Below(fields.size() + 1), {id});
       }

@@ -21,8 +21,9 @@ LIBRARY = pathlib.Path(__file__).resolve().parent.parent / "library"
 LEVELS = [api.OPTIMIZATION_LEVEL_O0, api.OPTIMIZATION_LEVEL_O1, api.OPTIMIZATION_LEVEL_O2]
 PROFILE_MODES = {"time": api.PROFILE_MODE_TIME, "time-field": api.PROFILE_MODE_TIME_FIELD,
                  "alloc": api.PROFILE_MODE_ALLOC, "count": api.PROFILE_MODE_COUNT,
-                 "call-stack": api.PROFILE_MODE_CALL_STACK}
+                 "call-stack": api.PROFILE_MODE_CALL_STACK, "edges": api.PROFILE_MODE_EDGES}
 MOST_RECURSION = 400_000
+RUNTIME_ABI = 2  # Of the runtime that this checkout's `ingot build` links.
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -37,6 +38,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--target", metavar="TRIPLE", default=f"{os.uname().machine}-linux-gnu")
     parser.add_argument("--profile", choices=PROFILE_MODES, help="measure each procedure")
     parser.add_argument("--profile-stack", action="store_true", help="and those on the stack")
+    parser.add_argument("--use-profile", metavar="FILE", type=pathlib.Path, action="append",
+                        default=[], help="optimize by what a build with --profile edges wrote")
     parser.add_argument("-g", dest="debug_info", action="store_true", help="emit line tables")
     arguments = parser.parse_args()
     if arguments.profile_stack and not arguments.profile:
@@ -58,7 +61,7 @@ def translate(source: Source, compiler: service.Compiler, wants_markers: bool) -
     text = "\n".join(path.read_text() for path in sorted(LIBRARY.glob("*.ing")))
     primitives = ir.Module()
     primitives.ParseFromString(compiler.compile(
-        api.Input(name="primitives.ing", text=text),
+        [api.Input(name="primitives.ing", text=text)],
         api.CompileOptions(passes="", emit=api.EMIT_IR_PROTOBUF)))
     arities = {name: len(shape.params)
                for name, shape in translator.primitive_signatures(primitives).items()}
@@ -74,9 +77,15 @@ def write_whole(path: pathlib.Path, content: bytes) -> None:
         draft.replace(path)
 
 
+def name_of(path: pathlib.Path) -> str:
+    return os.fsencode(path).decode(errors="replace")
+
+
 def build(arguments: argparse.Namespace, programs: pathlib.Path) -> int:
-    name = os.fsencode(arguments.input).decode(errors="replace")
+    name = name_of(arguments.input)
     source = reader.decode(name, arguments.input.read_bytes())
+    profiles = [api.Input(name=name_of(path), format=api.FORMAT_EDGE_PROFILE,
+                          content=path.read_bytes()) for path in arguments.use_profile]
     with contextlib.ExitStack() as stack:
         compiler = service.Compiler(
             arguments.server or stack.enter_context(service.private_daemon(programs / "ingotd")))
@@ -90,11 +99,11 @@ def build(arguments: argparse.Namespace, programs: pathlib.Path) -> int:
         profile = arguments.profile and api.ProfileOptions(mode=PROFILE_MODES[arguments.profile],
                                                            stack=arguments.profile_stack)
         code = compiler.compile(
-            api.Input(name=name, format=api.FORMAT_PROTOBUF, content=module),
+            [api.Input(name=name, format=api.FORMAT_PROTOBUF, content=module), *profiles],
             api.CompileOptions(level=LEVELS[arguments.level],
                                passes=compiler.optimizations() if arguments.level == 2 else None,
                                targets=[api.Target(triple=arguments.target)], profile=profile,
-                               debug_info=arguments.debug_info))
+                               debug_info=arguments.debug_info, runtime_abi=RUNTIME_ABI))
     with tempfile.TemporaryDirectory() as folder:
         (path := pathlib.Path(folder, "program.o")).write_bytes(code)
         return subprocess.call([programs / "ingot", "build", path, "--target", arguments.target,

@@ -11,7 +11,8 @@ import grpc
 from ingot.v1 import compiler_pb2 as api
 from ingot.v1 import compiler_pb2_grpc
 
-FIRST_ROUND = "shrink,direct-calls,inline(once=false),shrink,gvn,dce,inline,shrink"
+FIRST_ROUND = ("shrink,direct-calls,inline(once=false,early-exits=0,hot=0),shrink,gvn,dce,"
+               "inline(early-exits=0,hot=0),shrink")
 
 
 class ServiceError(Exception):
@@ -63,8 +64,8 @@ class Compiler:
         except grpc.RpcError as error:
             raise ServiceError(f"{self.address}: {error.code().name}: {error.details()}") from None
 
-    def compile(self, source: api.Input, options: api.CompileOptions) -> bytes:
-        request = api.CompileRequest(inputs=[source], options=options)
+    def compile(self, inputs: list[api.Input], options: api.CompileOptions) -> bytes:
+        request = api.CompileRequest(inputs=inputs, options=options)
         with self.failures():
             reply: api.CompileResponse = self.stub.Compile(request, metadata=self.metadata)
         return bytes(reply.artifacts[0].content)

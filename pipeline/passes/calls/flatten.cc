@@ -29,36 +29,44 @@ struct FlattenOptions : Options {
 // Making a variant copies all its fields, so a wide one gains little.
 constexpr size_t kWidestVariant = 12;
 
-// By type: whether C or another module may look at an object of it.
-std::vector<bool> TypesSeenOutside(const Module& module) {
-  std::vector<bool> is_seen(module.types.size(), IsOpen(module));
-  std::vector<ir::Graph::Arc> holds;
+// An arc leads from each type to those of the values that one of it may hold.
+ir::Graph WhatTypesHold(const Module& module) {
+  std::vector<ir::Graph::Arc> arcs;
+  const auto add = [&](TypeId outer, TypeId inner) { arcs.emplace_back(outer.index, inner.index); };
   for (const TypeId type : module.types.ids()) {
-    ir::ForEachPart(module.types[type],
-                    [&](TypeId part) { holds.emplace_back(type.index, part.index); });
-  }
-  for (const ir::Foreign& foreign : module.foreigns) {
-    for (const ir::Foreign::Param& param : foreign.params) is_seen[param.type.index] = true;
-    if (foreign.result) is_seen[foreign.result->type.index] = true;
+    ir::ForEachPart(module.types[type], [&](TypeId part) { add(type, part); });
+    if (module.types.kind(type) == TypeKind::kStack) add(type, ir::kAny);
+    if (module.types[type].tag) add(ir::kAny, type);
   }
   for (const Global& global : module.globals) {
-    if (global.kind != Global::Kind::kAny) continue;
-    holds.emplace_back(ir::kAny.index, global.args[0].type.index);
+    if (global.kind == Global::Kind::kAny) add(ir::kAny, global.args[0].type);
   }
   for (const Function& function : module.functions) {
     for (const Instruction& instruction : InstructionsOf(function)) {
-      if (instruction.op != Op::kAnyFrom) continue;
-      holds.emplace_back(ir::kAny.index, function.TypeOf(instruction.args[0]).index);
+      if (instruction.op == Op::kAnyFrom) add(ir::kAny, function.TypeOf(instruction.args[0]));
+      if (instruction.op == Op::kAnyAssume) add(ir::kAny, function.TypeOf(instruction.result));
     }
-    if (function.c_name.empty()) continue;
-    for (const TypeId type : function.signature.params) is_seen[type.index] = true;
-    for (const TypeId type : function.signature.results) is_seen[type.index] = true;
   }
-  // C may also make an object with any tag, for the module to unwrap.
-  for (const TypeId type : module.types.ids()) {
-    if (module.types[type].tag > 0u) holds.emplace_back(ir::kAny.index, type.index);
+  return ir::Graph(module.types.size(), arcs);
+}
+
+// By type: whether C or another module may see a value of it.
+std::vector<bool> TypesSeenOutside(const Module& module) {
+  std::vector<bool> is_seen(module.types.size(), false);
+  const auto see = [&](TypeId type) { is_seen[type.index] = true; };
+  for (const ir::Foreign& foreign : module.foreigns) {
+    for (const ir::Foreign::Param& param : foreign.params) see(param.type);
+    if (foreign.result) see(foreign.result->type);
   }
-  Spread(ir::Graph(module.types.size(), holds), Direction::kForward, is_seen);
+  for (const Global& global : module.globals) {
+    if (global.linkage != ir::Linkage::kLocal) see(global.type);
+  }
+  for (const Function& function : module.functions) {
+    if (function.linkage == ir::Linkage::kLocal && function.c_name.empty()) continue;
+    const ir::Type code{.signature = function.signature};
+    ir::ForEachPart(code, see);
+  }
+  Spread(WhatTypesHold(module), Direction::kForward, is_seen);
   return is_seen;
 }
 

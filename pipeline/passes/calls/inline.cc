@@ -1,6 +1,7 @@
 // `inline` replaces calls of small functions, and the only call of a function, with the callee's
 // body. That saves the call, and shows the other passes both sides of it. It also turns self tail
-// calls into loops, and removes the declarations that are left unused.
+// calls into loops, and removes the declarations that are left unused. Of a larger function it may
+// copy the early exits alone.
 //
 //     call @double(%a) to next            jump body(%a)
 //                                       body(%x: i64):
@@ -22,6 +23,7 @@
 #include "pipeline/analysis/run_counts.h"
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/semantics.h"
+#include "pipeline/passes/calls/early_exits.h"
 #include "pipeline/passes/pass.h"
 #include "pipeline/passes/rewrite.h"
 #include "pipeline/passes/walks.h"
@@ -139,6 +141,9 @@ struct InlineOptions : Options {
   bool once = Flag("once", true, "Inline functions that have only one call.");
   uint64_t max_size = Number("max-size", 2000, {.most = 1'000'000},
                              "The size up to which such functions may grow a caller.");
+  uint64_t early_exits = Number("early-exits", 24, {.most = 1000},
+                                "The size of the largest part of a function that returns at once, "
+                                "and is copied into loops and recursions without the rest.");
   uint64_t hot = Number("hot", 250, {.most = 10'000},
                         "The size of the largest function that is copied into a call that a "
                         "profile shows to be hot.");
@@ -156,7 +161,9 @@ class Inliner {
     InlineSmall();
     INGOT_RETURN_IF_ERROR(Tidy());
     if (options_.once) InlineOnlyCalls();
-    return Tidy();
+    INGOT_RETURN_IF_ERROR(Tidy());
+    if (options_.early_exits > 0) InlineEarlyExits();
+    return absl::OkStatus();
   }
 
  private:
@@ -273,6 +280,28 @@ class Inliner {
         sizes_[id] += sizes_[callee];
         context_.changes.Add("only-calls");
       }
+    }
+  }
+
+  void InlineEarlyExits() {
+    IdVector<FunctionId, std::optional<Function>> parts(module_.functions.size());
+    context_.executor().ParallelFor(parts.size(), [&](size_t index) {
+      parts[FunctionId(index)] = EarlyExitsOf(module_, FunctionId(index), options_.early_exits);
+    });
+    const ir::Components components(ir::CallGraph(module_));
+    for (const FunctionId id : module_.functions.ids()) {
+      const Function& caller = module_.functions[id];
+      if (caller.blocks.empty() || WrapsOwnResult(caller, id)) continue;
+      const analysis::LoopForest loops(ir::ControlFlowGraph(caller), ir::kEntryBlock.index);
+      InlineCalls(id, "early-exits", [&](FunctionId callee, BlockId site, uint64_t count) {
+        const bool repeats =
+            components.of[callee.index] == components.of[id.index] || loops.Depth(site.index) > 0;
+        const bool is_cold = caller.runs && count == 0;
+        const bool is_tail_call = caller.blocks[site].terminator.op == Op::kTailCall;
+        const bool is_chosen = parts[callee] && repeats && !is_cold && !is_tail_call;
+        return is_chosen ? &*parts[callee] : nullptr;
+      });
+      ir::RemoveUnreachableBlocks(module_.functions[id]);
     }
   }
 

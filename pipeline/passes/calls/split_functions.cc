@@ -391,7 +391,10 @@ void ShareOneReturn(Function& function, std::vector<BlockId>& blocks) {
 
 // Tells whether a piece's exits return at most `budget` values, if need be by sharing its returns.
 bool FitExits(Function& function, std::vector<BlockId>& blocks, size_t budget) {
+  // The piece around it gets a case for each, and LLVM takes quadratic time over such switches.
+  constexpr size_t kMostTargets = 256;
   Exits exits(function, blocks);
+  if (exits.targets > kMostTargets) return false;
   if (exits.Values() <= budget) return true;
   exits.returns = std::min<size_t>(exits.returns, 1);
   if (exits.Values() > budget) return false;

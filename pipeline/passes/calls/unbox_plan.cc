@@ -14,6 +14,13 @@
 namespace ingot::passes {
 namespace {
 
+// Whether the module shares a function or a global with others.
+bool IsOpen(const Module& module) {
+  const auto is_shared = [](const auto& each) { return each.linkage != ir::Linkage::kLocal; };
+  return std::ranges::any_of(module.globals, is_shared) ||
+         std::ranges::any_of(module.functions, is_shared);
+}
+
 // By type: whether a value of it may be `bogus`, and so must not be read before the program does.
 IdVector<TypeId, bool> MayBeBogus(const Module& module) {
   IdVector<TypeId, bool> bogus = TypesMadeBogus(module);
@@ -360,12 +367,6 @@ std::set<VariantField> ChooseFlatFields(const Module& module, ModuleContext& con
                                         const std::set<VariantField>& candidates) {
   const UnboxOptions defaults{};
   return Planner(module, context, defaults).ChooseFlatFields(candidates);
-}
-
-bool IsOpen(const Module& module) {
-  const auto is_shared = [](const auto& each) { return each.linkage != ir::Linkage::kLocal; };
-  return std::ranges::any_of(module.globals, is_shared) ||
-         std::ranges::any_of(module.functions, is_shared);
 }
 
 }  // namespace ingot::passes

@@ -58,7 +58,4 @@ struct VariantField {
 std::set<VariantField> ChooseFlatFields(const Module& module, ModuleContext& context,
                                         const std::set<VariantField>& candidates);
 
-// Whether the module shares a function or a global with others.
-bool IsOpen(const Module& module);
-
 }  // namespace ingot::passes

@@ -26,7 +26,7 @@ std::string BytesOf(const codegen::Payload& payload) {
 TEST(JobMessagesTest, AJobArrivesWithItsContent) {
   const auto request = FromText<v1::CompileRequest>("inputs { name: 'a' } options { passes: 'p' }");
   const Spool content("content");
-  const v1::CompileRequest job = DecodeJob(BytesOf(EncodeJob(request, content)));
+  const v1::CompileRequest job = DecodeJob(BytesOf(EncodeJob(request, {&content})));
   EXPECT_EQ(job.ShortDebugString(),
             R"(inputs { name: "a" content: "content" } options { passes: "p" })");
 }
