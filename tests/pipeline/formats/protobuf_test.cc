@@ -175,7 +175,7 @@ RC_GTEST_PROP(BothForms, KeepARandomProgram, (uint64_t seed)) {
 }
 
 TEST(InputFormats, EachIsFoundByItsIdAndByItsExtension) {
-  EXPECT_EQ(InputFormats().size(), v1::Format_MAX);
+  EXPECT_EQ(InputFormats().size(), v1::Format_MAX - 1) << "a row for each format but profiles";
   for (const InputFormat& format : InputFormats()) {
     v1::Input input;
     input.set_name(std::string("a.b/c") + format.extension);

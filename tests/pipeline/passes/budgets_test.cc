@@ -170,7 +170,7 @@ TEST(SplitFunctionsBudget, BoundsTheExitsThatPiecesPassOn) {
         "step", count, ":\nreturn -1\n}");
     return Outcome("split-functions(size=20)", text).Growth();
   };
-  EXPECT_LT(growth(3000), 10);
+  EXPECT_LT(growth(3000), 1.5);
 }
 
 TEST(InlineBudget, CountsParametersAsSize) {
