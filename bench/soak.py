@@ -84,7 +84,7 @@ class Soak:
             subprocess.run([*reference, "-o", folder / "expected.o"], env=self.environment,
                            check=True)
             program.expected = (folder / "expected.o").read_bytes()
-        self.slowest = 0.0
+        self.slowest = (0.0, "")  # Its seconds, and where they went.
         self.most_resident_bytes = 0
         self.hit_seconds: list[float] = []
         as_bad = {**self.environment, "INGOT_TOKEN": "bad"}
@@ -112,12 +112,14 @@ class Soak:
         except subprocess.TimeoutExpired:
             return "FAULT: hung"
         seconds = time.monotonic() - start
-        self.slowest = max(self.slowest, seconds)
         if result.returncode != 0:
             return f"FAULT: {result.stderr.strip()}"
         if output.read_bytes() != program.expected:
             return "FAULT: wrong bytes"
         report = json.loads(result.stdout)
+        parts = (f"{report['cache']}, {report.get('queue_seconds', 0):.1f} s in the queue, "
+                 f"{report.get('compile_seconds', 0):.1f} s compiling")
+        self.slowest = max(self.slowest, (seconds, parts))
         if report["cache"] == "hit":
             self.hit_seconds.append(seconds)
         reason = report.get("local_fallback")
@@ -183,7 +185,8 @@ def run(options: argparse.Namespace, seconds: float, costly: bool) -> tuple[bool
     percentiles = statistics.quantiles(soak.hit_seconds, n=100)
     print("killed:", ", ".join(f"{count} x {target}" for target, count in killed.most_common()))
     print(f"hits: median {percentiles[49] * 1e3:.0f} ms, 99th percentile "
-          f"{percentiles[98] * 1e3:.0f} ms; slowest request: {soak.slowest:.1f} s")
+          f"{percentiles[98] * 1e3:.0f} ms; slowest request: {soak.slowest[0]:.1f} s "
+          f"({soak.slowest[1]})")
     print(f"peak of the steady daemon: {peak >> 20} MiB; "
           f"with its children, sampled: {soak.most_resident_bytes >> 20} MiB", flush=True)
     return not any(outcome.startswith("FAULT") for outcome in outcomes), percentiles[98]
