@@ -166,6 +166,7 @@ std::vector<const v1::Artifact*> CompileSession::Artifacts(v1::ArtifactKind kind
 absl::Status CompileSession::Write(const std::string& path, const std::string& target,
                                    absl::string_view content, bool executable) {
   if (path == "-" && json_) return UsageError("--json needs standard output; name a file with -o");
+  INGOT_RETURN_IF_ERROR(CheckNotAnInput(path, used_profiles_));
   INGOT_RETURN_IF_ERROR(WriteOutput(path, content, executable));
   written_.push_back({target, path, content.size()});
   return absl::OkStatus();

@@ -79,5 +79,7 @@ def test_what_cannot_work_is_refused(ingot, trained, tmp_path):
     assert "no stacks" in refusal(PROGRAM, "--profile", "edges", "--profile-stack")
     (tmp_path / "empty.ll").write_text("")
     assert "cannot steer LLVM" in refusal(tmp_path / "empty.ll", "--use-profile", trained[0])
+    overwriting = ingot("build", PROGRAM, "--use-profile", trained[0], "-o", trained[0], status=2)
+    assert "would overwrite" in overwriting.stderr
     report = ingot("prof", trained[0].parent / "program", trained[0], status=1)
     assert "--use-profile" in report.stderr
