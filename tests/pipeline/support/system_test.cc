@@ -93,7 +93,8 @@ TEST(Paths, ComeApart) {
   EXPECT_EQ(Extension("a.b/c.d.e"), ".e");
   EXPECT_EQ(Extension("a.b/c"), "");
   EXPECT_EQ(AbsolutePath("a/../b"), std::filesystem::current_path() / "a/../b");
-  EXPECT_TRUE(IsSameFile(ProgramFolder() + "/support_test", "/proc/self/exe"));
+  EXPECT_TRUE(IsSameFile(ProgramFolder() + "/support_test",
+                         std::filesystem::read_symlink("/proc/self/exe")));
 }
 
 TEST(Paths, TheCacheFolderFollowsXdg) {
