@@ -6,6 +6,8 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
 
 namespace ingot::codegen {
 namespace {
@@ -29,6 +31,15 @@ bool IsTight(const llvm::Loop* loop) {
                     !call->onlyAccessesInaccessibleMemory();
            });
          });
+}
+
+// Where loops are aligned at all, one that calls nothing starts a line of the cache. It would take
+// up to half as long again if it straddled two.
+void AlignTightLoops(const llvm::LoopInfo& loops) {
+  constexpr unsigned kLineBytes = 64;
+  for (llvm::Loop* loop : loops.getLoopsInPreorder()) {
+    if (IsTight(loop)) llvm::addStringMetadataToLoop(loop, "llvm.loop.align", kLineBytes);
+  }
 }
 
 }  // namespace
@@ -55,7 +66,11 @@ void Optimize(llvm::Module& module, llvm::TargetMachine& machine, uint32_t level
     run(kCleanUp);
     const auto loops =
         function_analyses.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder();
-    if (!loops.empty()) run(std::ranges::any_of(loops, IsTight) ? kTightLoops : kLoops);
+    if (loops.empty()) continue;
+    run(std::ranges::any_of(loops, IsTight) ? kTightLoops : kLoops);
+    if (machine.Options.LoopAlignment > 0) {
+      AlignTightLoops(function_analyses.getResult<llvm::LoopAnalysis>(function));
+    }
   }
 }
 
