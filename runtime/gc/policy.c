@@ -5,6 +5,8 @@ enum {
   kGreatestChosenNursery = 32 << 20,
   /* A heap this large tends to keep all of a nursery at times, so that gets half the size. */
   kLargeHeap = 48 << 20,
+  /* With this much live data, even the greatest nursery would not outlast it. */
+  kHeapBeyondNursery = kGreatestChosenNursery,
   /* The nursery doubles if the program ran for less than this many times the minor collections'
      time, and halves if for more than that many. */
   kGrowBelow = 10,
@@ -72,13 +74,15 @@ void ingot_start_policy(void) {
 }
 
 /* A larger nursery gives objects longer to die, but falls out of the processor's cache. */
-static void resize_nursery(Cost cost) {
+static void resize_nursery(Cost cost, bool most_survived) {
   recent_minors.collector = recent_minors.collector / 2 + cost.collector;
   recent_minors.program = recent_minors.program / 2 + cost.program;
   const bool is_costly = recent_minors.program < kGrowBelow * recent_minors.collector;
   const bool is_cheap = recent_minors.program > kShrinkAbove * recent_minors.collector;
   size_t bytes = ingot_policy.nursery_bytes;
-  if (is_cheap || cost.collector > kLongMinorNanoseconds) {
+  /* While a large heap is being built, nothing dies by waiting, and size only adds to the pause. */
+  const bool is_in_vain = most_survived && live_old_bytes >= kHeapBeyondNursery;
+  if (is_cheap || is_in_vain || cost.collector > kLongMinorNanoseconds) {
     bytes /= 2;
   } else if (is_costly && cost.collector < kLongMinorNanoseconds / 2) {
     bytes *= 2;
@@ -89,7 +93,9 @@ static void resize_nursery(Cost cost) {
 void ingot_plan_after_minor(MinorResult result, size_t nursery_before, size_t survivors_before,
                             Cost cost) {
   const bool was_full = nursery_before >= ingot_policy.nursery_bytes;
-  if (was_full && ingot_settings.nursery_bytes == 0) resize_nursery(cost);
+  if (was_full && ingot_settings.nursery_bytes == 0) {
+    resize_nursery(cost, result.copied_bytes > nursery_before / 4 * 3);
+  }
   /* Aging costs a second copy, which pays only if a good part of the survivors die. */
   const bool many_aged = survivors_before > ingot_policy.nursery_bytes / 64;
   if (minors_without_aging > 0) {
