@@ -1,4 +1,4 @@
-/* Writes the counts of `--profile edges`. docs/profiling.md gives the format. */
+/* Writes the counts of `--profile edges`. docs/profile-guided.md gives the format. */
 #include <inttypes.h>
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-// What a program that was compiled with `--profile edges` writes. docs/profiling.md has the format.
+// What a program built with `--profile edges` writes. docs/profile-guided.md has the format.
 #pragma once
 
 #include <cstdint>
