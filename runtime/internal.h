@@ -52,7 +52,7 @@ typedef struct Settings {
   size_t nursery_bytes; /* 0 lets the collector choose. */
   size_t max_heap_bytes;
   size_t max_stack_bytes;
-  size_t stress;     /* Collect at every check. */
+  size_t stress;     /* Collect at every check if it is 1, or else after so many bytes. */
   size_t statistics; /* Print them at exit. */
 } Settings;
 extern Settings ingot_settings;

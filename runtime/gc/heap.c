@@ -47,11 +47,12 @@ static uint64_t now(void) {
 static void set_limit(void) {
   ingot_context.heap_limit = state.next_stop;
   /* In this order, so that a signal between the two lines is not lost. */
-  if (ingot_settings.stress || state.poll_handler != NULL) ingot_context.heap_limit = NULL;
+  if (ingot_settings.stress == 1 || state.poll_handler != NULL) ingot_context.heap_limit = NULL;
 }
 
 static void plan_next_stop(void) {
-  const size_t step = smaller(is_marking() ? kStepBytes : SIZE_MAX, ingot_bytes_until_clock());
+  size_t step = smaller(is_marking() ? kStepBytes : SIZE_MAX, ingot_bytes_until_clock());
+  if (ingot_settings.stress > 1) step = smaller(step, ingot_settings.stress);
   const size_t left =
       ingot_policy.nursery_bytes - smaller(nursery_used_bytes(), ingot_policy.nursery_bytes);
   state.next_stop = ingot_context.heap_pointer + smaller(step, left);
