@@ -31,11 +31,26 @@ add_library(ingot_runtime_headers INTERFACE)
 target_include_directories(ingot_runtime_headers
                            INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
-# Programs link one archive, so the collector, the stacks and the profiler are all in it.
+# Programs link one archive, and take from it only the parts that they use.
 file(GLOB core CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-     *.c gc/*.c stacks/*.c profile/*.c)
+     *.c gc/*.c stacks/*.c profile/*.c traps/*.c wasm/*.c wasi/*.c)
 list(REMOVE_ITEM core main.c)
 ingot_runtime_archive(ingot_runtime ${core} stacks/TRIPLE.S)
 ingot_runtime_archive(ingot_main main.c)
+
+# ingot_interpreted_library(NAME SOURCES...): a library for `ingot interp`, which stands in for the
+# rest of the runtime.
+function(ingot_interpreted_library name)
+  set(root ${PROJECT_SOURCE_DIR}/runtime)
+  add_library(${name} MODULE ${ARGN} ${root}/fail.c ${root}/interpreted/host.c)
+  target_compile_definitions(${name} PRIVATE _GNU_SOURCE)
+  target_compile_options(${name} PRIVATE -ffp-contract=off)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR} ${root}/include)
+  target_link_options(${name} PRIVATE -Wl,--no-undefined)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ingot)
+endfunction()
+
+file(GLOB wasm_sources CONFIGURE_DEPENDS wasm/*.c wasi/*.c)
+ingot_interpreted_library(ingot_wasm_interpreted ${wasm_sources} traps/memories.c interpreted/wasm.c)
 
 add_subdirectory(sml)

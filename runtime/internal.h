@@ -2,6 +2,7 @@
 #ifndef INGOT_RUNTIME_INTERNAL_H_
 #define INGOT_RUNTIME_INTERNAL_H_
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -56,6 +57,10 @@ typedef struct Settings {
   size_t statistics; /* Print them at exit. */
 } Settings;
 extern Settings ingot_settings;
+/* wasm/instances.c, if the program links it: a lower default for the stack, and the settings `dir`
+   and `env`. The function says whether the name is one of those. */
+extern const size_t ingot_usual_stack_bytes __attribute__((weak));
+__attribute__((weak)) bool ingot_take_grant(const char* name, const char* value);
 
 /* machine.c: what the process may take. */
 typedef struct Machine {
@@ -125,6 +130,24 @@ static inline void vacate(Home* home) {
 }
 /* Gives back the pages that suspended and ended stacks once reached, and need no longer. */
 void ingot_trim_stacks(void);
+/* Calls `body` on the first home's native stack, unless a home runs already. It starts the runtime
+   if need be. Unlike ingot_run() it keeps the stack and the handler of faults, and so is quick. */
+void ingot_call_at_home(void (*body)(void* data), void* data);
+bool ingot_is_in_a_guard(uintptr_t address);
+/* Lets a native stack grow as far as this address in its guard, unless that is too far. */
+bool ingot_open_guard(uintptr_t address);
+void ingot_close_guards(void);
+
+#define INGOT_STACK_OVERFLOW "stack overflow; INGOT_MAX_STACK sets the limit"
+
+/* stacks/faults.c: turns a fault in a guard into a message. These give what was set before. */
+stack_t ingot_use_signal_stack(Region stack);
+struct sigaction ingot_handle_faults(void);
+/* traps/traps.c: traps again with what ingot_catch_trap() gave. */
+__attribute__((noreturn)) void ingot_pass_trap_on(const char* report);
+/* The same file, if the program links it: traps if the fault was one of compiled code. Otherwise it
+   says whether the instruction can be tried again. */
+__attribute__((weak)) bool ingot_trap_on_fault(uintptr_t address, const void* context);
 
 /* The elements of an object of the kind INGOT_KIND_FRAMES start with this. */
 typedef struct CapturedStack {
@@ -138,6 +161,8 @@ typedef struct CapturedStack {
 
 /* gc/heap.c */
 void ingot_start_heap(void);
+/* Makes the heap usable again after compiled code was left with its pointer in a register. */
+void ingot_recover_heap(void);
 uint64_t ingot_longest_pause(void); /* In nanoseconds of CPU time. */
 /* gc/barrier.c: the write barrier for all of a captured stack that has just been filled in. */
 void ingot_remember_frames(IngotRef frames);

@@ -57,11 +57,15 @@ static void read_flags(void) {
   for (; next + 1 < argument_count && strcmp(arguments[next], "--") != 0; next += 2) {
     size_t index = 0;
     while (index < kSettingCount && strcmp(arguments[next], kSettings[index].flag) != 0) ++index;
+    if (index == kSettingCount && ingot_take_grant != NULL &&
+        ingot_take_grant(arguments[next], arguments[next + 1])) {
+      continue;
+    }
     if (index == kSettingCount) {
       ingot_fail(
           "unknown setting \"%s\"; the settings are nursery, max-heap, max-stack, "
-          "gc-stress and gc-stats",
-          arguments[next]);
+          "gc-stress and gc-stats%s",
+          arguments[next], ingot_take_grant != NULL ? ", and the grants dir and env" : "");
     }
     *kSettings[index].value = parse_size(arguments[next], arguments[next + 1]);
   }
@@ -90,8 +94,9 @@ void ingot_start(int argc, char** argv) {
   ingot_measure_machine();
   ingot_settings.max_heap_bytes =
       smaller(ingot_machine.memory_bytes / 4 * 3, ingot_machine.address_bytes / 8 * 3);
-  ingot_settings.max_stack_bytes = smaller(
-      smaller(ingot_machine.memory_bytes / 3, ingot_machine.address_bytes / 10), (size_t)8 << 30);
+  ingot_settings.max_stack_bytes =
+      smaller(smaller(ingot_machine.memory_bytes / 3, ingot_machine.address_bytes / 10),
+              &ingot_usual_stack_bytes != NULL ? ingot_usual_stack_bytes : (size_t)8 << 30);
   for (size_t index = 0; index < kSettingCount; ++index) {
     const char* text = getenv(kSettings[index].variable);
     if (text != NULL && *text != '\0') {

@@ -1,5 +1,6 @@
 // The operations on scalars. Each has one defined result where LLVM's own would have none.
 #include "codegen/llvm/emitter.h"
+#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/IR/Intrinsics.h"
 
 namespace ingot::codegen {
@@ -34,8 +35,11 @@ Value* EmitDivision(Emitter& emitter, IntegerOp op, Value* left, Value* right) {
 }
 
 Value* EmitShift(Emitter& emitter, IntegerOp op, Value* value, Value* count) {
-  count = emitter.CreateAnd(emitter.CreateZExtOrTrunc(count, value->getType()),
-                            value->getType()->getIntegerBitWidth() - 1);
+  llvm::Type* lane = value->getType()->getScalarType();
+  count = emitter.CreateAnd(emitter.CreateZExtOrTrunc(count, lane), lane->getIntegerBitWidth() - 1);
+  if (auto* vector = llvm::dyn_cast<llvm::VectorType>(value->getType())) {
+    count = emitter.CreateVectorSplat(vector->getElementCount(), count);
+  }
   if (op == IntegerOp::kShl) return emitter.CreateShl(value, count);
   if (op == IntegerOp::kLShr) return emitter.CreateLShr(value, count);
   if (op == IntegerOp::kAShr) return emitter.CreateAShr(value, count);
@@ -50,6 +54,47 @@ Value* EmitRounding(Emitter& emitter, intrinsic::ID plain, intrinsic::ID constra
   if (!emitter.getIsFPConstrained()) return emitter.CreateIntrinsic(plain, {type}, args);
   return emitter.CreateConstrainedFPCall(
       intrinsic::getOrInsertDeclaration(&emitter.module().target(), constrained, {type}), args);
+}
+
+Value* Fence(Emitter& emitter, Value* value) {
+  return emitter.CreateArithmeticFence(value, value->getType());
+}
+
+// LLVM would drop a product with 1 or a sum with 0, and so leave a signalling NaN as it was.
+Value* HideIfNeutral(Emitter& emitter, ir::FloatOp op, Value* operand) {
+  auto* constant = llvm::dyn_cast<llvm::Constant>(operand);
+  if (constant != nullptr && operand->getType()->isVectorTy()) {
+    constant = llvm::ConstantFoldConstant(constant, emitter.module().target().getDataLayout())
+                   ->getSplatValue();
+  }
+  const auto* number = llvm::dyn_cast_or_null<llvm::ConstantFP>(constant);
+  if (number == nullptr) return operand;
+  const bool is_sum = op == ir::FloatOp::kFAdd || op == ir::FloatOp::kFSub;
+  const bool is_neutral =
+      is_sum ? number->isZero() : number->isExactlyValue(1.0) || number->isExactlyValue(-1.0);
+  return is_neutral ? Fence(emitter, operand) : operand;
+}
+
+Value* EmitBinary(Emitter& emitter, ir::FloatOp op, Value* left, Value* right) {
+  left = HideIfNeutral(emitter, op, left);
+  right = HideIfNeutral(emitter, op, right);
+  if (op == ir::FloatOp::kFAdd) return emitter.CreateFAdd(left, right);
+  if (op == ir::FloatOp::kFSub) return emitter.CreateFSub(left, right);
+  return op == ir::FloatOp::kFMul ? emitter.CreateFMul(left, right)
+                                  : emitter.CreateFDiv(left, right);
+}
+
+// LLVM's own would pass a signalling NaN on.
+Value* EmitExtreme(Emitter& emitter, intrinsic::ID id, Value* left, Value* right) {
+  Value* nan = llvm::ConstantFP::getQNaN(left->getType());
+  llvm::FastMathFlags of_numbers;
+  of_numbers.setNoNaNs();
+  Value* extreme = emitter.CreateBinaryIntrinsic(id, left, right, of_numbers);
+  return emitter.CreateSelect(emitter.CreateFCmpUNO(left, right), nan, extreme);
+}
+
+Value* EmitCount(Emitter& emitter, intrinsic::ID id, Value* value) {
+  return emitter.CreateBinaryIntrinsic(id, value, /*is_zero_poison=*/emitter.getFalse());
 }
 
 }  // namespace
@@ -72,6 +117,9 @@ Value* EmitInteger(Emitter& emitter, IntegerOp op, llvm::ArrayRef<Value*> args) 
     case kNeg: return emitter.CreateNeg(a);
     case kShl: case kLShr: case kAShr: case kRotl: case kRotr:
       return EmitShift(emitter, op, a, b);
+    case kClz: return EmitCount(emitter, intrinsic::ctlz, a);
+    case kCtz: return EmitCount(emitter, intrinsic::cttz, a);
+    case kPopCount: return emitter.CreateUnaryIntrinsic(intrinsic::ctpop, a);
       // clang-format on
   }
   INGOT_UNREACHABLE("an operation is of its family");
@@ -100,10 +148,14 @@ Value* EmitFloat(Emitter& emitter, ir::FloatOp op, llvm::ArrayRef<Value*> args) 
   switch (op) {
     using enum ir::FloatOp;
       // clang-format off
-    case kFAdd: return emitter.CreateFAdd(a, b);
-    case kFSub: return emitter.CreateFSub(a, b);
-    case kFMul: return emitter.CreateFMul(a, b);
-    case kFDiv: return emitter.CreateFDiv(a, b);
+    case kFAdd: case kFSub: case kFMul: case kFDiv:
+      return EmitBinary(emitter, op, a, b);
+    case kFFloor: return emitter.CreateUnaryIntrinsic(intrinsic::floor, a);
+    case kFCeil: return emitter.CreateUnaryIntrinsic(intrinsic::ceil, a);
+    case kFTrunc: return emitter.CreateUnaryIntrinsic(intrinsic::trunc, a);
+    case kFMin: return EmitExtreme(emitter, intrinsic::minimum, a, b);
+    case kFMax: return EmitExtreme(emitter, intrinsic::maximum, a, b);
+    case kFCopySign: return emitter.CreateCopySign(a, b);
     case kFNeg: return emitter.CreateFNeg(a);
     case kFAbs: return emitter.CreateUnaryIntrinsic(intrinsic::fabs, a);
     case kFSqrt:
@@ -132,7 +184,9 @@ Value* EmitConversion(Emitter& emitter, ir::ConversionOp op, Value* a, llvm::Typ
     case kFToS: return emitter.CreateIntrinsic(intrinsic::fptosi_sat, {result, a->getType()}, {a});
     case kFToU: return emitter.CreateIntrinsic(intrinsic::fptoui_sat, {result, a->getType()}, {a});
     case kFConvert:
-      return result->isDoubleTy() ? emitter.CreateFPExt(a, result) : emitter.CreateFPTrunc(a, result);
+      if (result->getScalarType()->isDoubleTy()) return emitter.CreateFPExt(a, result);
+      // Widening and narrowing again must make a signalling NaN quiet.
+      return emitter.CreateFPTrunc(llvm::isa<llvm::FPExtInst>(a) ? Fence(emitter, a) : a, result);
     case kBitcast:
       if (a->getType()->isPointerTy()) a = emitter.CreatePtrToInt(a, emitter.getInt64Ty());
       return result->isPointerTy() ? emitter.CreateIntToPtr(emitter.BitsOf(a), result)

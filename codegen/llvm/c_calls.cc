@@ -156,9 +156,23 @@ void ReceivePiece(Emitter& emitter, Value* value, Value* memory, const Passing::
   StoreAt(emitter, value, memory, piece.offset);
 }
 
+// The symbol is weak only if every foreign that names it says so.
+llvm::FunctionCallee Declare(ModuleLowering& module, const Foreign& foreign,
+                             llvm::FunctionType* type) {
+  const bool is_new = module.target().getNamedValue(foreign.symbol) == nullptr;
+  llvm::FunctionCallee callee = module.DeclareC(foreign.symbol, type, false);
+  auto* symbol = llvm::cast<llvm::GlobalValue>(callee.getCallee());
+  if (is_new && foreign.is_weak) symbol->setLinkage(llvm::GlobalValue::ExternalWeakLinkage);
+  if (!foreign.is_weak && symbol->hasExternalWeakLinkage()) {
+    symbol->setLinkage(llvm::GlobalValue::ExternalLinkage);
+  }
+  return callee;
+}
+
 llvm::CallInst* Call(Emitter& emitter, const Prototype& prototype, const Values& args) {
-  llvm::CallInst* call = emitter.CreateCall(
-      emitter.module().DeclareC(prototype.foreign.symbol, prototype.type, false), args);
+  llvm::CallInst* call =
+      emitter.CreateCall(Declare(emitter.module(), prototype.foreign, prototype.type), args);
+  emitter.NotePlace(call);
   const llvm::AttrBuilder own(emitter.getContext(), call->getAttributes().getFnAttrs());
   call->setAttributes(prototype.attributes.addFnAttributes(emitter.getContext(), own));
   // What the program calls is what runs, on every target, whatever LLVM knows of the name.
@@ -239,7 +253,7 @@ llvm::FunctionCallee DeclareForeign(ModuleLowering& module, const Foreign& forei
   Foreign plain = foreign;
   for (Foreign::Param& param : plain.params) param.by_value = false;
   if (plain.result) plain.result->by_value = false;
-  return module.DeclareC(foreign.symbol, Prototype(module, plain).type, false);
+  return Declare(module, foreign, Prototype(module, plain).type);
 }
 
 Value* CallForeign(Emitter& emitter, HeapEmitter& heap, const Foreign& foreign, Values args) {

@@ -1,5 +1,7 @@
 #include "codegen/llvm/emitter.h"
 
+#include <utility>
+
 #include "ingot/abi.h"
 #include "llvm/IR/MDBuilder.h"
 
@@ -17,7 +19,10 @@ class Places {
     if (!is_float && used_.integers < end_.integers) return used_.integers++;
     return std::nullopt;
   }
-  size_t NextTransferWord() { return offsetof(IngotContext, transfer) + words_++ * kWordBytes; }
+  size_t NextTransfer(bool is_vector) {
+    const size_t first = std::exchange(words_, words_ + (is_vector ? 2 : 1));
+    return offsetof(IngotContext, transfer) + first * kWordBytes;
+  }
 
  private:
   Registers end_;
@@ -33,15 +38,16 @@ llvm::Value* Emitter::Offset(llvm::Value* base, int64_t bytes) {
 }
 
 llvm::Value* Emitter::BitsOf(llvm::Value* value) {
-  if (!value->getType()->isFloatingPointTy()) return value;
-  return CreateBitCast(value, getIntNTy(value->getType()->getScalarSizeInBits()));
+  llvm::Type* type = value->getType();
+  if (!type->isFloatingPointTy() && !type->isVectorTy()) return value;
+  return CreateBitCast(value, getIntNTy(type->getPrimitiveSizeInBits()));
 }
 
 llvm::Value* Emitter::Load(ir::TypeId type, llvm::Value* address,
                            std::optional<uint32_t> alias_class, bool is_aligned) {
   llvm::LoadInst* load =
       CreateAlignedLoad(type == ir::kBool ? getInt8Ty() : module_.TypeOf(type), address,
-                        llvm::Align(is_aligned ? ir::ByteWidth(type) : 1));
+                        llvm::Align(is_aligned ? ir::AlignmentOf(type) : 1));
   if (alias_class) load->setMetadata(llvm::LLVMContext::MD_tbaa, module_.AliasTag(*alias_class));
   return type == ir::kBool ? CreateIsNotNull(load) : load;
 }
@@ -50,7 +56,7 @@ void Emitter::Store(llvm::Value* value, llvm::Value* address, std::optional<uint
                     bool is_aligned) {
   if (value->getType()->isIntegerTy(1)) value = CreateZExt(value, getInt8Ty());
   llvm::StoreInst* store = CreateStore(value, address);
-  if (!is_aligned) store->setAlignment(llvm::Align(1));
+  store->setAlignment(std::min(store->getAlign(), llvm::Align(is_aligned ? kWordBytes : 1)));
   if (alias_class) store->setMetadata(llvm::LLVMContext::MD_tbaa, module_.AliasTag(*alias_class));
 }
 
@@ -66,6 +72,13 @@ llvm::Value* Emitter::LoadHeapLimit() {
   llvm::Value* limit = LoadContext(ir::kPtr, offsetof(IngotContext, heap_limit));
   llvm::cast<llvm::LoadInst>(limit)->setVolatile(true);
   return limit;
+}
+
+void Emitter::NotePlace(llvm::Instruction* instruction) {
+  if (!inlined_) return;
+  llvm::MDNode* place =
+      llvm::MDBuilder(Context).createPCSections({{INGOT_TRACE_SECTION, {getInt32(*inlined_)}}});
+  instruction->setMetadata(llvm::LLVMContext::MD_pcsections, place);
 }
 
 llvm::MDNode* Emitter::RarelyTaken() {
@@ -110,10 +123,13 @@ Values Emitter::Send(llvm::ArrayRef<llvm::Value*> values, Registers registers) {
   sent.append(registers.floats, llvm::PoisonValue::get(getDoubleTy()));
   Places places(registers);
   for (llvm::Value* value : values) {
-    if (const auto index = places.NextRegister(value->getType()->isDoubleTy())) {
+    const bool is_vector = value->getType()->isVectorTy();
+    const auto index =
+        is_vector ? std::nullopt : places.NextRegister(value->getType()->isDoubleTy());
+    if (index) {
       sent[*index] = ToRegister(value);
     } else {
-      StoreContext(value, places.NextTransferWord());
+      StoreContext(value, places.NextTransfer(is_vector));
     }
   }
   return sent;
@@ -124,9 +140,10 @@ Values Emitter::Receive(llvm::ArrayRef<ir::TypeId> types, Registers registers,
   Values values;
   Places places(registers);
   for (const ir::TypeId type : types) {
-    const auto index = places.NextRegister(type == ir::kF64);
+    const bool is_vector = type == ir::kV128;
+    const auto index = is_vector ? std::nullopt : places.NextRegister(type == ir::kF64);
     values.push_back(index ? FromRegister(read_register(*index), type)
-                           : LoadContext(type, places.NextTransferWord()));
+                           : LoadContext(type, places.NextTransfer(is_vector)));
   }
   return values;
 }

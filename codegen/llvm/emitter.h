@@ -23,7 +23,7 @@ class Emitter : public llvm::IRBuilder<> {
   llvm::BasicBlock* NewBlock() { return llvm::BasicBlock::Create(Context, "", &function_); }
 
   llvm::Value* Offset(llvm::Value* base, int64_t bytes);
-  // A float as the integer of its bits, and any other value as itself.
+  // A float or a vector as the integer of its bits, and any other value as itself.
   llvm::Value* BitsOf(llvm::Value* value);
   // A bool is a byte in memory. With no alias class, the access may touch anything.
   llvm::Value* Load(ir::TypeId type, llvm::Value* address, std::optional<uint32_t> alias_class,
@@ -34,6 +34,11 @@ class Emitter : public llvm::IRBuilder<> {
   void StoreContext(llvm::Value* value, size_t offset);
   // A signal handler may change it at any time.
   llvm::Value* LoadHeapLimit();
+
+  // For traces: what was inlined at the instructions that follow, as IngotTrace numbers it. With
+  // nothing, places are not noted.
+  void SetInlined(std::optional<uint32_t> list) { inlined_ = list; }
+  void NotePlace(llvm::Instruction* instruction);
 
   llvm::MDNode* RarelyTaken();
   // Branches to `rare` if the condition holds, and goes on in a new block otherwise. `weights`
@@ -64,15 +69,21 @@ class Emitter : public llvm::IRBuilder<> {
 
   ModuleLowering& module_;
   llvm::Function& function_;
+  std::optional<uint32_t> inlined_;
 };
 
-// The operations whose results follow from their operands alone. In arithmetic.cc.
+// The operations whose results follow from their operands alone, on scalars or on each lane of
+// LLVM's vectors. In arithmetic.cc.
 llvm::Value* EmitInteger(Emitter& emitter, ir::IntegerOp op, llvm::ArrayRef<llvm::Value*> args);
 llvm::Value* EmitComparison(Emitter& emitter, ir::ComparisonOp op,
                             llvm::ArrayRef<llvm::Value*> args);
 llvm::Value* EmitFloat(Emitter& emitter, ir::FloatOp op, llvm::ArrayRef<llvm::Value*> args);
 llvm::Value* EmitConversion(Emitter& emitter, ir::ConversionOp op, llvm::Value* value,
                             llvm::Type* result);
+
+// For an instruction of the families Lanewise and Vector. In vectors.cc.
+llvm::Value* EmitVector(Emitter& emitter, const ir::Instruction& instruction,
+                        llvm::ArrayRef<llvm::Value*> args, llvm::Type* result);
 
 struct Checked {
   llvm::Value* result;

@@ -6,6 +6,8 @@
 #include "codegen/llvm/c_calls.h"
 #include "codegen/llvm/debug_info.h"
 #include "codegen/llvm/heap_emitter.h"
+#include "ingot/abi.h"
+#include "ingot/traps.h"
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/Intrinsics.h"
 #include "llvm/IR/MDBuilder.h"
@@ -43,6 +45,7 @@ class FunctionLowering {
     DebugInfo* const debug_info = module_.debug_info();
     const auto locate = [&](const ir::Instruction& instruction) {
       if (debug_info != nullptr) emitter_.SetCurrentDebugLocation(debug_info->Locate(instruction));
+      if (has_inlined_frames_) emitter_.SetInlined(instruction.position.inlined);
     };
     if (debug_info != nullptr) {
       emitter_.SetCurrentDebugLocation(debug_info->StartFunction(own_id, emitter_.function()));
@@ -53,6 +56,7 @@ class FunctionLowering {
     blocks_[ir::kEntryBlock].params = emitter_.ReceiveParams(source_.signature.params);
     for (const BlockId id : source_.blocks.ids()) {
       const ir::Block& block = source_.blocks[id];
+      if (blocks_[id].is_twin) continue;
       emitter_.SetInsertPoint(blocks_[id].start);
       if (debug_info != nullptr) debug_info->StartBlock(id);
       for (size_t index = 0; index < block.params.size(); ++index) {
@@ -76,6 +80,7 @@ class FunctionLowering {
     uint32_t edges = 0;  // That lead here. With more than one, the parameters are phis.
     Values params;
     BasicBlock* last_source = nullptr;
+    bool is_twin = false;  // It shares the code of an earlier block that traps in the same way.
   };
 
   // Sets the function's attributes, and gives the heap pointer's slot.
@@ -86,6 +91,11 @@ class FunctionLowering {
       emitter_.setDefaultConstrainedExcept(llvm::fp::ebIgnore);
       emitter_.function().addFnAttr(llvm::Attribute::StrictFP);
     }
+    if (module_.source().keeps_frames) {
+      llvm::MDNode* trace =
+          llvm::MDBuilder(module_.context()).createPCSections({{INGOT_TRACE_SECTION, {}}});
+      emitter_.function().setMetadata(llvm::LLVMContext::MD_pcsections, trace);
+    }
     return NewStackSlot();
   }
 
@@ -93,9 +103,17 @@ class FunctionLowering {
     return stack_slots_.emplace_back(emitter_.CreateAlloca(emitter_.getPtrTy()));
   }
 
+  bool OnlyTraps(const ir::Block& block) const {
+    return block.terminator.op == Op::kTrap && block.params.empty() && block.instructions.empty() &&
+           source_.values[block.terminator.args[0]].is_global() && module_.debug_info() == nullptr;
+  }
+
   void Survey() {
     for (const ir::Block& block : source_.blocks) {
       for (const ir::Edge& edge : block.terminator.edges) ++blocks_[edge.target].edges;
+      ir::ForEachInstruction(block, [&](const ir::Instruction& instruction) {
+        has_inlined_frames_ |= instruction.position.inlined != 0;
+      });
       for (const ir::Instruction& instruction : block.instructions) {
         if (instruction.op == Op::kRootSpill) {
           slots_[instruction.args[0]] = instruction.root_slot();
@@ -105,9 +123,16 @@ class FunctionLowering {
         }
       }
     }
+    std::map<std::pair<ValueId, uint32_t>, BasicBlock*> traps;
     for (const BlockId id : source_.blocks.ids()) {
       if (id == ir::kEntryBlock) continue;
       Target& target = blocks_[id];
+      if (const ir::Block& block = source_.blocks[id]; OnlyTraps(block)) {
+        BasicBlock*& shared = traps[{block.terminator.args[0], block.terminator.position.inlined}];
+        target.is_twin = shared != nullptr;
+        target.start = shared = target.is_twin ? shared : emitter_.NewBlock();
+        continue;
+      }
       target.start = emitter_.NewBlock();
       if (target.edges == 1) continue;
       for (const ValueId param : source_.blocks[id].params) {
@@ -192,6 +217,41 @@ class FunctionLowering {
     return nullptr;
   }
 
+  // Pages that fault follow the memory, for more than any 32-bit address and offset reach. An
+  // access is volatile and may touch anything, so that all before it has happened when it faults.
+  Value* LowerMemory(const ir::Instruction& instruction) {
+    module_.Require("ingot_guarded_memories_v2");
+    const Values args = Uses(instruction.args);
+    Value* start = emitter_.CreateZExt(args[1], emitter_.getInt64Ty());
+    if (start == args[1]) {
+      Value* size = emitter_.Load(ir::kI64, emitter_.Offset(args[0], INGOT_MEMORY_SIZE_OFFSET),
+                                  kContextClass);
+      start = emitter_.CreateBinaryIntrinsic(llvm::Intrinsic::umin, start, size);
+    }
+    Value* address = emitter_.Offset(emitter_.CreatePtrAdd(args[0], start), instruction.offset());
+    llvm::Instruction* access = nullptr;
+    switch (ir::As<ir::MemoryOp>(instruction.op)) {
+      case ir::MemoryOp::kMemLoad:
+        access = emitter_.CreateAlignedLoad(module_.TypeOf(source_.TypeOf(instruction.result)),
+                                            address, llvm::Align(1), /*isVolatile=*/true);
+        break;
+      case ir::MemoryOp::kMemStore:
+        access = emitter_.CreateAlignedStore(args[2], address, llvm::Align(1), /*isVolatile=*/true);
+    }
+    emitter_.NotePlace(access);
+    return access;
+  }
+
+  void LowerTrap(Value* message) {
+    llvm::CallInst* call = emitter_.CallRuntime("ingot_trap_v2", emitter_.getVoidTy(), {message});
+    call->setDoesNotReturn();
+    call->addFnAttr(llvm::Attribute::Cold);
+    // Merged calls would have one place, and so one list of names.
+    if (has_inlined_frames_) call->addFnAttr(llvm::Attribute::NoMerge);
+    emitter_.NotePlace(call);
+    emitter_.CreateUnreachable();
+  }
+
   void LowerGc(const ir::Instruction& instruction) {
     switch (ir::As<ir::GcOp>(instruction.op)) {
       using enum ir::GcOp;
@@ -228,6 +288,12 @@ class FunctionLowering {
       case Family::kConversion:
         return EmitConversion(emitter_, ir::As<ir::ConversionOp>(op), Use(instruction.args[0]),
                               module_.TypeOf(source_.TypeOf(instruction.result)));
+      case Family::kLanewise:
+      case Family::kVector:
+        return EmitVector(emitter_, instruction, Uses(instruction.args),
+                          module_.TypeOf(source_.TypeOf(instruction.result)));
+      case Family::kMemory:
+        return LowerMemory(instruction);
       case Family::kValue:
         return LowerValue(instruction);
       case Family::kRecord: {
@@ -345,6 +411,7 @@ class FunctionLowering {
       emitter_.CreateRet(call);
       return;
     }
+    emitter_.NotePlace(call);
     Value* heap = emitter_.CreateExtractValue(call, kHeapPointer);
     BasicBlock* handler = terminator.edges.size() > 1 ? emitter_.NewBlock() : nullptr;
     if (callee.raises || handler != nullptr) {
@@ -385,6 +452,8 @@ class FunctionLowering {
       case kUnreachable:
         emitter_.CreateUnreachable();
         return;
+      case kTrap:
+        return LowerTrap(args[0]);
       case kCall:
       case kTailCall:
         return LowerCall(terminator, module_.FunctionOf(terminator.function()), args);
@@ -421,6 +490,7 @@ class FunctionLowering {
   ir::IdVector<ValueId, uint32_t> slots_;  // In the shadow stack.
   ir::IdVector<BlockId, Target> blocks_;
   BasicBlock* propagate_ = nullptr;
+  bool has_inlined_frames_ = false;
 };
 
 }  // namespace

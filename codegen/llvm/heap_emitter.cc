@@ -52,12 +52,20 @@ void HeapEmitter::LeaveRuntime() {
 Value* HeapEmitter::NewObject(const ir::Instruction& instruction, const ir::Function& function,
                               llvm::ArrayRef<Value*> args) {
   const ir::ObjectShape shape(function, instruction);
-  const auto [tag, has_identity] = instruction.obj_new();
+  const auto [tag, has_identity, element_fields] = instruction.obj_new();
   // The classes of mutable fields are not known here.
   const auto alias_class = has_identity ? std::nullopt : std::optional<uint32_t>(kImmutableClass);
   Value* start = HeapPointer();
-  const uint64_t header = ingot_header(INGOT_KIND_RECORD, shape.words, shape.refs, tag);
-  emitter_.Store(emitter_.getInt64(header), start, kImmutableClass);
+  const auto store_word = [&](uint64_t word, size_t index) {
+    emitter_.Store(emitter_.getInt64(word),
+                   emitter_.Offset(start, static_cast<int64_t>(index * kWordBytes)),
+                   kImmutableClass);
+  };
+  store_word(emitter_.module().HeaderOf(shape, tag), 0);
+  if (element_fields > 0) store_word(shape.length, 1);
+  for (size_t index = 0; shape.ends_with_bitmap() && index < shape.bitmap.size(); ++index) {
+    store_word(shape.bitmap[index], shape.allocated_words() - shape.bitmap.size() + index);
+  }
   for (size_t index = 0; index < args.size(); ++index) {
     emitter_.Store(args[index], emitter_.Offset(start, kHeaderBytes + shape.offsets[index]),
                    alias_class);
@@ -122,7 +130,7 @@ Value* HeapEmitter::AgreesWith(Value* reference, Value* young_start, Value* mask
 
 // A slot of an old object that holds a young reference has been remembered already.
 void HeapEmitter::Barrier(Value* object, Value* slot, Value* value, uint32_t alias_class) {
-  if (llvm::isa<llvm::Constant>(value)) return;
+  if (llvm::isa<llvm::Constant>(value) || integers_.contains(value)) return;
   llvm::BasicBlock* done = emitter_.NewBlock();
   const auto skip_if = [&](Value* condition) {
     llvm::BasicBlock* next = emitter_.NewBlock();
@@ -166,7 +174,7 @@ Value* HeapEmitter::Access(const ir::Instruction& instruction, const ir::Functio
   const ir::TypeId type = function.TypeOf(is_load ? instruction.result : instruction.args.back());
   Value* address = is_element ? Element(args[0], args[1], element_bytes, offset)
                               : emitter_.Offset(args[0], offset);
-  const bool is_aligned = (offset | element_bytes) % ir::ByteWidth(type) == 0;
+  const bool is_aligned = (offset | element_bytes) % ir::AlignmentOf(type) == 0;
   if (is_load) return emitter_.Load(type, address, alias_class, is_aligned);
   if (type == ir::kRef) Barrier(args[0], address, args.back(), alias_class);
   emitter_.Store(args.back(), address, alias_class, is_aligned);
@@ -201,7 +209,7 @@ Value* HeapEmitter::EmitObjectOperation(const ir::Instruction& instruction,
     case kRefBits:
       return emitter_.CreatePtrToInt(args[0], emitter_.getInt64Ty());
     case kRefFromBits:
-      return emitter_.CreateIntToPtr(args[0], emitter_.getPtrTy());
+      return *integers_.insert(emitter_.CreateIntToPtr(args[0], emitter_.getPtrTy())).first;
   }
   INGOT_UNREACHABLE("an operation is of its family");
 }

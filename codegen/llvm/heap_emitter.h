@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "codegen/llvm/emitter.h"
+#include "llvm/ADT/DenseSet.h"
 
 namespace ingot::codegen {
 
@@ -46,6 +47,7 @@ class HeapEmitter {
   Emitter& emitter_;
   llvm::AllocaInst* heap_pointer_;
   std::vector<uint32_t> live_slots_;
+  llvm::DenseSet<llvm::Value*> integers_;  // References that were made of bits.
 };
 
 }  // namespace ingot::codegen

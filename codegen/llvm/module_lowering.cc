@@ -27,8 +27,7 @@ llvm::Constant* Offset(llvm::Constant* base, uint64_t bytes) {
 // The bytes of a static object, as a packed structure.
 class StaticObject {
  public:
-  explicit StaticObject(const ModuleLowering& module)
-      : module_(module), builder_(module.context()) {}
+  explicit StaticObject(ModuleLowering& module) : module_(module), builder_(module.context()) {}
 
   llvm::Constant* Of(const Global& global) {
     if (global.kind == Global::Kind::kValue) {
@@ -46,21 +45,19 @@ class StaticObject {
 
  private:
   void AddAggregate(const Global& global) {
-    const bool is_record = global.kind == Global::Kind::kObject;
-    const size_t fields = is_record ? global.args.size() : global.element_fields;
     llvm::SmallVector<ir::TypeId, 8> types;
-    for (size_t index = 0; index < fields; ++index) types.push_back(global.args[index].type);
-    const ir::ObjectShape shape(types);
-    AddWord(ingot_header(is_record ? INGOT_KIND_RECORD : INGOT_KIND_SEQUENCE,
-                         is_record ? shape.words : shape.element_bytes, shape.refs,
-                         global.variant));
-    if (!is_record) AddWord(global.args.size() / fields);
-    const size_t start = size_;
+    for (const ir::Value& arg : global.args) types.push_back(arg.type);
+    const bool is_record = global.kind == Global::Kind::kObject;
+    const ir::ObjectShape shape(types, is_record ? 0 : global.element_fields);
+    AddWord(module_.HeaderOf(shape, global.variant));
+    if (!is_record) AddWord(shape.length);
     for (size_t index = 0; index < global.args.size(); ++index) {
-      PadTo(start + index / fields * shape.element_bytes + shape.offsets[index % fields]);
+      PadTo(kHeaderBytes + shape.offsets[index]);
       AddField(global.args[index]);
     }
-    PadTo(llvm::alignTo(std::max(size_, start + 1), kWordBytes));
+    const size_t bitmap_words = shape.ends_with_bitmap() ? shape.bitmap.size() : 0;
+    PadTo((shape.allocated_words() - bitmap_words) * kWordBytes);
+    for (size_t index = 0; index < bitmap_words; ++index) AddWord(shape.bitmap[index]);
   }
 
   void AddWord(uint64_t word) { AddField(ir::Value::Constant(ir::kI64, word)); }
@@ -78,7 +75,7 @@ class StaticObject {
     size_ = size;
   }
 
-  const ModuleLowering& module_;
+  ModuleLowering& module_;
   llvm::IRBuilder<> builder_;
   std::vector<llvm::Constant*> parts_;
   size_t size_ = 0;
@@ -176,7 +173,7 @@ void ModuleLowering::DefineGlobals() {
     if (global.linkage == ir::Linkage::kImported) continue;
     globals_[id]->replaceInitializer(StaticObject(*this).Of(global));
     globals_[id]->setConstant(!global.is_mutable);
-    if (global.is_mutable && !global.args.empty() && global.args.back().type == ir::kRef) {
+    if (global.is_mutable && std::ranges::count(global.args, ir::kRef, &ir::Value::type) > 0) {
       roots.push_back(ConstantOf(ir::Value::OfGlobal(ir::kRef, id)));
     }
   }
@@ -219,6 +216,7 @@ llvm::Type* ModuleLowering::TypeOf(ir::TypeId type) const {
   if (!type.valid()) return llvm::Type::getVoidTy(context());
   if (type == ir::kF32) return llvm::Type::getFloatTy(context());
   if (type == ir::kF64) return llvm::Type::getDoubleTy(context());
+  if (type == ir::kV128) return llvm::FixedVectorType::get(TypeOf(ir::kI64), 2);
   if (type >= ir::kPtr) return llvm::PointerType::getUnqual(context());
   return llvm::Type::getIntNTy(context(), ir::BitWidth(type));
 }
@@ -230,6 +228,7 @@ llvm::Constant* ModuleLowering::ConstantOf(const ir::Value& value) const {
     if (global.kind == Global::Kind::kValue) return globals_[value.global()];
     return Offset(globals_[value.global()], kHeaderBytes);
   }
+  if (value.type == ir::kV128) return llvm::Constant::getNullValue(TypeOf(value.type));
   llvm::Constant* bits =
       llvm::ConstantInt::get(context(), llvm::APInt(ir::BitWidth(value.type), value.bits));
   return value.type >= ir::kPtr ? llvm::ConstantExpr::getIntToPtr(bits, TypeOf(value.type))
@@ -245,6 +244,24 @@ llvm::FunctionCallee ModuleLowering::DeclareC(llvm::StringRef symbol, llvm::Func
     if (function->getFunctionType() != type) function->addFnAttr("thunk");
   }
   return callee;
+}
+
+void ModuleLowering::Require(llvm::StringRef symbol) {
+  if (target_.getNamedGlobal(symbol) != nullptr) return;
+  llvm::GlobalVariable* needed = target_.getOrInsertGlobal(symbol, TypeOf(ir::kI8));
+  // The linker refuses an undefined symbol that is hidden, even if nothing uses it.
+  needed->setVisibility(llvm::GlobalValue::HiddenVisibility);
+}
+
+uint64_t ModuleLowering::HeaderOf(const ir::ObjectShape& shape, uint32_t tag) {
+  static_assert(ir::ObjectShape::kHeaderBitmapWords == INGOT_HEADER_BITMAP_WORDS);
+  if (shape.length > 0)
+    return ingot_header(INGOT_KIND_SEQUENCE, shape.element_bytes, shape.refs, tag);
+  if (shape.bitmap.empty()) return ingot_header(INGOT_KIND_RECORD, shape.words, shape.refs, tag);
+  Require("ingot_mixed_records_v2");
+  const uint64_t bitmap = shape.ends_with_bitmap() ? 0 : shape.bitmap[0];
+  return ingot_header(INGOT_KIND_RECORD, shape.words, bitmap, tag) |
+         uint64_t{1} << INGOT_HEADER_MIXED_SHIFT;
 }
 
 llvm::Constant* ModuleLowering::ContextField(size_t offset) {
@@ -275,7 +292,8 @@ llvm::Function& ModuleLowering::DefineC(llvm::StringRef symbol, llvm::FunctionTy
 
 void ModuleLowering::AddDefinitionAttributes(llvm::Function& function) const {
   function.setDoesNotThrow();
-  if (options().debug_info) function.setUWTableKind(llvm::UWTableKind::Async);
+  if (options().debug_info || source().keeps_frames)
+    function.setUWTableKind(llvm::UWTableKind::Async);
   function.addFnAttr("target-cpu", options().target.cpu);
   function.addFnAttr("target-features", options().target.features);
 }

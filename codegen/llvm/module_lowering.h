@@ -8,6 +8,7 @@
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "pipeline/ir/module.h"
+#include "pipeline/ir/object_shape.h"
 
 namespace ingot::codegen {
 
@@ -46,6 +47,10 @@ class ModuleLowering {
   llvm::Constant* ConstantOf(const ir::Value& value) const;
   // A function of C, or with `is_runtime` one that is known to be in the same linked program.
   llvm::FunctionCallee DeclareC(llvm::StringRef symbol, llvm::FunctionType* type, bool is_runtime);
+  // Makes the link fail unless the runtime has this symbol.
+  void Require(llvm::StringRef symbol);
+  // The header of an object. A mixed record needs more of the runtime.
+  uint64_t HeaderOf(const ir::ObjectShape& shape, uint32_t tag);
   // The address of a field of IngotContext.
   llvm::Constant* ContextField(size_t offset);
   llvm::MDNode* AliasTag(uint32_t alias_class);

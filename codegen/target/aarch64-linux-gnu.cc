@@ -27,6 +27,7 @@ Passing TakeStruct(const ir::CStruct& shape, bool /*is_variadic*/, Registers& fr
 extern constexpr TargetInfo aarch64_linux_gnu = {
     .triple = "aarch64-linux-gnu",
     .default_cpu = "generic",
+    .wasm_cpu = "generic",
     .base_features = "+neon",
     .c_compiler_package = "gcc-aarch64-linux-gnu",
     .rust_triple = "aarch64-unknown-linux-gnu",

@@ -28,6 +28,7 @@ Passing TakeStruct(const ir::CStruct& shape, bool is_variadic, Registers& free) 
 extern constexpr TargetInfo riscv64_linux_gnu = {
     .triple = "riscv64-linux-gnu",
     .default_cpu = "generic-rv64",
+    .wasm_cpu = "generic-rv64",
     .base_features = "+m,+a,+f,+d,+c",
     .c_compiler_package = "gcc-riscv64-linux-gnu",
     .rust_triple = "riscv64gc-unknown-linux-gnu",

@@ -17,7 +17,8 @@ namespace ingot::codegen {
 //   {heap pointer, integers..., floats...} (heap pointer, shadow pointer, integers..., floats...)
 //
 // Values take the registers of their class in order, an f32 counting as an integer. The rest, and
-// all raised values, go through the context. A null heap pointer in the result means "raised".
+// all vectors and raised values, go through the context. A null heap pointer in the result means
+// "raised".
 struct Convention {
   enum Kind : uint8_t { kC, kFast, kPreserveMost, kPreserveNone };  // As LLVM names them.
   Kind calls;
@@ -34,7 +35,8 @@ struct Convention {
 struct TargetInfo {
   absl::string_view triple;
   absl::string_view default_cpu;
-  absl::string_view base_features;       // What the target's Linux ABI takes for granted.
+  absl::string_view wasm_cpu;       // The default for WebAssembly, whose instructions assume more.
+  absl::string_view base_features;  // What the target's Linux ABI takes for granted.
   absl::string_view c_compiler_package;  // In Debian, for linking on another machine.
   absl::string_view rust_triple;
   // Objects must be little-endian ELF64, with explicit addends.

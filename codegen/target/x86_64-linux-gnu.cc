@@ -28,6 +28,7 @@ Passing TakeStruct(const ir::CStruct& shape, bool /*is_variadic*/, Registers& fr
 extern constexpr TargetInfo x86_64_linux_gnu = {
     .triple = "x86_64-linux-gnu",
     .default_cpu = "x86-64",
+    .wasm_cpu = "x86-64-v2",
     .base_features = "",
     .c_compiler_package = "gcc-x86-64-linux-gnu",
     .rust_triple = "x86_64-unknown-linux-gnu",

@@ -11,6 +11,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "codegen/units/elf_object.h"
+#include "ingot/abi.h"
 #include "pipeline/support/status_macros.h"
 
 // All targets use little-endian ELF64 with explicit addends, so no relocation has to be understood.
@@ -72,7 +73,13 @@ class Merger {
     for (const ElfObject::Section& section : object.sections) {
       const uint32_t type = section.header.sh_type;
       const bool is_table = type == SHT_SYMTAB || type == SHT_STRTAB || type == SHT_RELA;
-      places.push_back(type == SHT_NULL || is_table ? Place() : AddSection(section));
+      if (type == SHT_NULL || is_table) {
+        places.emplace_back();
+      } else if (section.name == INGOT_TRACE_SECTION) {
+        places.push_back(AddTrace(section, unit.frame_names));
+      } else {
+        places.push_back(AddSection(section));
+      }
     }
     if (sections_.size() > kMostSections) return MalformedObject("it has too many sections");
 
@@ -172,6 +179,20 @@ class Merger {
     return place;
   }
 
+  // Makes an IngotTrace of a function's places and its names.
+  Place AddTrace(ElfObject::Section piece, std::string names) {
+    Align(names, alignof(IngotTrace));
+    const std::vector<uint32_t> head = {static_cast<uint32_t>(piece.bytes.size()),
+                                        static_cast<uint32_t>(names.size())};
+    const std::string whole = absl::StrCat(BytesOf(head), piece.bytes, names);
+    piece.bytes = whole;
+    piece.header = {
+        .sh_type = SHT_PROGBITS, .sh_flags = SHF_ALLOC, .sh_addralign = alignof(IngotTrace)};
+    Place place = AddSection(piece);
+    place.offset += offsetof(IngotTrace, function);
+    return place;
+  }
+
   absl::StatusOr<Reference> AddSymbol(const Unit& unit, absl::string_view name, Elf64_Sym symbol,
                                       const std::vector<Place>& places) {
     const uint32_t type = ELF64_ST_TYPE(symbol.st_info);
@@ -204,6 +225,8 @@ class Merger {
     } else if (is_defined) {
       symbol.st_name = symbols_[*known].st_name;
       symbols_[*known] = symbol;
+    } else if (ELF64_ST_BIND(symbols_[*known].st_info) == STB_WEAK) {
+      symbols_[*known].st_info = symbol.st_info;
     }
     return Reference{*known};
   }

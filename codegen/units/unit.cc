@@ -77,6 +77,9 @@ class UnitBuilder {
     body.values = source.values;
     ir::Compact(body);
     for (ir::Value& value : body.values) Translate(value);
+    // Only the merger can put the names beside the code.
+    target_.keeps_frames = source_.keeps_frames && contents_.options.emit == Emit::kObject;
+    if (target_.keeps_frames) frame_names_ = (source.is_stub ? "" : source.name + "\n") + '\0';
     const bool is_described = contents_.options.debug_info;
     if (is_described) {
       target_.functions[own].position = Translated(source.position);
@@ -131,6 +134,7 @@ class UnitBuilder {
   Unit Finish(bool is_function) && {
     Unit unit{EncodeUnit(contents_), std::move(symbols_), is_function};
     if (!is_function) return unit;
+    unit.frame_names = std::move(frame_names_);
     for (const ir::Block& block : target_.functions.front().blocks) {
       unit.instructions += block.instructions.size() + 1;
     }
@@ -195,6 +199,14 @@ class UnitBuilder {
     return entry->second;
   }
 
+  // Gives the number of the list among the unit's, where the function's own name is the first.
+  uint32_t DeclareFrames(uint32_t inlined) {
+    const auto [entry, is_new] =
+        frames_.try_emplace(source_.inlined_frames[inlined], frames_.size() + 1);
+    if (is_new) frame_names_ += source_.inlined_frames[inlined] + '\0';
+    return entry->second;
+  }
+
   void Translate(ir::Value& value) {
     if (value.is_global()) value = global_values_[value.global()];
     if (value.is_global()) value.bits = Declare(value.global()).index;
@@ -208,7 +220,9 @@ class UnitBuilder {
   }
 
   void Translate(ir::Instruction& instruction) {
+    const uint32_t inlined = MayBeInTrace(instruction.op) ? instruction.position.inlined : 0;
     instruction.position = Translated(instruction.position);
+    if (target_.keeps_frames && inlined != 0) instruction.position.inlined = DeclareFrames(inlined);
     // The nursery's slack makes the code of a check the same for any number of words.
     if (instruction.op == ir::Op::kHeapCheck || instruction.op == ir::Op::kHeapCollect) {
       instruction.immediates = {};
@@ -219,7 +233,7 @@ class UnitBuilder {
       instruction.set_function(Declare(instruction.function()));
     } else if (instruction.Names(ir::Immediate::kSourceFunction) && contents_.options.debug_info) {
       instruction.set_source_function(DeclareSourceFunction(instruction.source_function()));
-    } else if (instruction.Names(ir::Immediate::kType)) {
+    } else if (ir::IsCall(instruction.op)) {
       instruction.set_type(target_.types.Code(source_.types[instruction.type()].signature));
     } else if (instruction.Names(ir::Immediate::kForeign)) {
       instruction.set_foreign(Declare(instruction.foreign()));
@@ -242,6 +256,8 @@ class UnitBuilder {
   absl::flat_hash_map<GlobalId, GlobalId> globals_;
   absl::flat_hash_map<ir::ForeignId, ir::ForeignId> foreigns_;
   absl::flat_hash_map<uint32_t, uint32_t> files_, sources_;
+  absl::flat_hash_map<absl::string_view, uint32_t> frames_;
+  std::string frame_names_;
 };
 
 }  // namespace

@@ -30,6 +30,12 @@ struct Options {
   uint32_t runtime_abi = kLatestRuntimeAbi;
 };
 
+// Whether a trap may find a function at an instruction of this operation.
+inline bool MayBeInTrace(ir::Op op) {
+  return (ir::IsCall(op) && !ir::IsTailCall(op)) || op == ir::Op::kForeignCall ||
+         op == ir::Op::kTrap || ir::FamilyOf(op) == ir::Family::kMemory;
+}
+
 // A symbol of the final object.
 struct Symbol {
   std::string name;
@@ -46,6 +52,8 @@ struct Unit {
   // Of a function.
   uint32_t instructions = 0;
   Fingerprint fingerprint;
+  // Of a function that keeps its frames: the names of an IngotTrace, which are no part of `bytes`.
+  std::string frame_names;
 };
 
 // No C symbol starts like this.

@@ -32,7 +32,7 @@ void Code(Coder& coder, Item& item) {
     if constexpr (!kIs<Item, ir::Immediates>) coder.Size(item);
     for (auto& element : item) Code(coder, element);
   } else if constexpr (kIs<Item, ir::Position>) {
-    CodeAll(coder, item.file, item.line, item.column);
+    CodeAll(coder, item.file, item.line, item.column, item.inlined);
   } else if constexpr (kIs<Item, ir::Value>) {
     CodeAll(coder, item.type, item.kind, item.bits);
   } else if constexpr (kIs<Item, ir::Instruction>) {
@@ -58,7 +58,8 @@ void Code(Coder& coder, Item& item) {
   } else if constexpr (kIs<Item, ir::Foreign::Param>) {
     CodeAll(coder, item.type, item.is_signed, item.by_value);
   } else if constexpr (kIs<Item, ir::Foreign>) {
-    CodeAll(coder, item.symbol, item.params, item.result, item.fixed_params, item.kind);
+    CodeAll(coder, item.symbol, item.params, item.result, item.fixed_params, item.kind,
+            item.is_weak);
   } else if constexpr (kIs<Item, Options>) {
     CodeAll(coder, item.target.triple, item.target.cpu, item.target.features, item.level, item.emit,
             item.verify, item.debug_info, item.runtime_abi);
@@ -67,9 +68,9 @@ void Code(Coder& coder, Item& item) {
   } else {
     static_assert(kIs<Item, UnitContents>);
     auto& module = item.module;
-    CodeAll(coder, item.options, module.dynamic_rounding, module.entry, module.foreigns,
-            module.globals, module.functions, module.source_files, module.source_functions,
-            item.debug_names, item.profile_table, item.edge_table);
+    CodeAll(coder, item.options, module.dynamic_rounding, module.keeps_frames, module.entry,
+            module.foreigns, module.globals, module.functions, module.source_files,
+            module.source_functions, item.debug_names, item.profile_table, item.edge_table);
   }
 }
 

@@ -25,8 +25,6 @@ uint64_t FlowAlong(const ir::Terminator& terminator, size_t edge, uint64_t runs)
   return (runs + edges - 1) / edges;
 }
 
-size_t LengthOf(const ir::Block& block) { return block.instructions.size() + 1; }
-
 }  // namespace
 
 uint32_t WeightOfCount(uint64_t count) { return std::min<uint64_t>(count, UINT32_MAX - 1) + 1; }
@@ -47,7 +45,7 @@ RunCounts::RunCounts(const ir::Function& function) {
       }
     }
   }
-  for (const BlockId id : order) work_ += 1.0 * counts_[id] * LengthOf(function.blocks[id]);
+  for (const BlockId id : order) work_ += 1.0 * counts_[id] * function.blocks[id].length();
 }
 
 uint64_t RunCounts::Along(BlockId from, const ir::Terminator& terminator, size_t edge) const {
@@ -60,7 +58,7 @@ uint64_t LeastHotCount(const ir::Module& module) {
     const RunCounts counts(function);
     if (!counts.is_known()) continue;
     for (const BlockId id : function.blocks.ids()) {
-      instructions_by_count[counts.Of(id)] += LengthOf(function.blocks[id]);
+      instructions_by_count[counts.Of(id)] += function.blocks[id].length();
     }
   }
   double wanted = 0;

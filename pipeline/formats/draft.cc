@@ -86,6 +86,7 @@ class Resolver {
     if (!type.valid()) {
       type = literal.kind == Kind::kReal || literal.kind == Kind::kNan ? ir::kF64 : ir::kI64;
     }
+    if (type == ir::kV128 && literal.bits == 0) return ir::Value::Constant(type, 0);
     const auto bits = ir::IsScalar(type) || type == ir::kRef ? BitsAs(literal, type) : std::nullopt;
     if (bits) return ir::Value::Constant(type, *bits);
     Fail(absl::StrCat("this constant is no value of type ", module_.types.Describe(type),

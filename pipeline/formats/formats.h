@@ -26,7 +26,7 @@ inline constexpr uint32_t kMaxNesting = 200;
 
 // A value of ingot.v1.Format, without the header of the service's schema. Only a format that code
 // asks for by name needs to be listed here; input_formats.h has them all.
-enum class Format : int { kText = 1, kProtobuf = 2, kSsa2 = 3 };
+enum class Format : int { kText = 1, kProtobuf = 2, kSsa2 = 3, kWasm = 7 };
 
 inline SerialExecutor serial_executor;  // It has no state.
 
@@ -38,6 +38,8 @@ struct ReadOptions {
   bool own_positions = false;
   // The latest version of the runtime's ABI whose calls a translation may use.
   uint32_t runtime_abi = 1;
+  // Makes a WebAssembly module a library of this name. Without one it is a program.
+  std::string library_name;
 };
 
 // `file` is only a name for messages. Bad input gives kInvalidArgument, with a Diagnostic that

@@ -7,6 +7,7 @@
 #include "pipeline/formats/protobuf/reader.h"
 #include "pipeline/formats/ssa2/reader.h"
 #include "pipeline/formats/text/reader.h"
+#include "pipeline/formats/wasm/reader.h"
 #include "pipeline/support/check.h"
 #include "pipeline/support/diagnostic.h"
 #include "pipeline/support/files.h"
@@ -19,6 +20,7 @@ constexpr InputFormat kFormats[] = {
     {v1::FORMAT_PROTOBUF, "protobuf", ".ingpb", kMaxInputBytes, ReadProtobuf},
     // SSA2 writes each type out wherever it occurs: that of MLton's own compiler is a gigabyte.
     {v1::FORMAT_SSA2, "SSA2", ".ssa2", size_t{2000} << 20, ReadSsa2},
+    {v1::FORMAT_WASM, "WebAssembly", ".wasm", kMaxInputBytes, ReadWasm},
     {v1::FORMAT_LLVM_BITCODE, "LLVM bitcode", ".bc", kMaxInputBytes, nullptr},
     {v1::FORMAT_LLVM_TEXT, "LLVM assembly", ".ll", kMaxInputBytes, nullptr},
 };
@@ -42,10 +44,19 @@ absl::StatusOr<const InputFormat*> FormatOf(const v1::Input& input) {
                                   ? FormatWithExtension(Extension(input.name()))
                                   : FormatWithId(input.format());
   if (format != nullptr) return format;
+  if (const auto advice = HowToConvert(input.name()))
+    return ToStatus({.message = *advice, .file = input.name()});
   std::vector<std::string> extensions;
   for (const InputFormat& known : kFormats) extensions.push_back(known.extension);
   const std::string advice = "state one, or end the name in " + ListChoices(extensions);
   return ToStatus({.message = "unknown input format; " + advice, .file = input.name()});
+}
+
+std::optional<std::string> HowToConvert(absl::string_view file) {
+  if (Extension(file) != ".wat" && Extension(file) != ".wast") return std::nullopt;
+  return absl::StrCat(
+      "Ingot reads WebAssembly's binary format; convert the text with `wasm-tools parse ", file,
+      " -o ", Stem(file), ".wasm`");
 }
 
 std::string ListChoices(const std::vector<std::string>& choices) {

@@ -2,6 +2,7 @@
 // choices, help and messages from it, so a new format needs only a row in input_formats.cc.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,9 @@ const InputFormat* FormatWithExtension(absl::string_view extension);
 
 // The format that `input` states, or else the one that its name's extension tells.
 absl::StatusOr<const InputFormat*> FormatOf(const v1::Input& input);
+
+// For a file whose extension tells of a format that another tool must convert first.
+std::optional<std::string> HowToConvert(absl::string_view file);
 
 // Such as ".ing, .ingpb or .ssa2".
 std::string ListChoices(const std::vector<std::string>& choices);

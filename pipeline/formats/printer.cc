@@ -189,8 +189,9 @@ std::string FunctionPrinter::SpellImmediates(const ir::Instruction& instruction)
     std::string item = SpellImmediate(instruction, kind, value);
     if (item.empty()) continue;
     items.push_back(std::move(item));
-    const bool is_optional =
-        kind == Immediate::kType || (kind == Immediate::kField && !is_of_record);
+    const bool is_element_fields = instruction.op == Op::kObjNew && slot + 1 == kinds.size();
+    const bool is_optional = kind == Immediate::kType || is_element_fields ||
+                             (kind == Immediate::kField && !is_of_record);
     if (value != 0 || !is_optional) needed = items.size();
   }
   items.resize(needed);

@@ -357,10 +357,10 @@ void* ForeignCalls::FindSymbol(const std::string& symbol) {
   return nullptr;
 }
 
-void* ForeignCalls::Address(ForeignId id) {
+void* ForeignCalls::Address(ForeignId id, bool is_called) {
   const std::string& symbol = module_.foreigns[id].symbol;
   if (addresses_[id] == nullptr) addresses_[id] = FindSymbol(symbol);
-  if (addresses_[id] == nullptr) {
+  if (addresses_[id] == nullptr && (is_called || !module_.foreigns[id].is_weak)) {
     machine_.Stop(Trap::Kind::kUnavailable,
                   absl::StrCat("no loaded library has the C symbol ", symbol));
   }
@@ -382,7 +382,7 @@ Word ForeignCalls::Call(ForeignId id, absl::Span<const Word> arguments) {
     const Word result = prototype.builtin(machine_, arguments.empty() ? 0 : arguments[0]);
     return foreign.result && IsScalar(foreign.result->type) ? result : 0;
   }
-  auto* function = reinterpret_cast<void (*)()>(Address(id));
+  auto* function = reinterpret_cast<void (*)()>(Address(id, /*is_called=*/true));
   auto* slots = static_cast<void**>(alloca(prototype.passed.size() * sizeof(void*)));
   void** next = slots;
   for (size_t index = 0; index < arguments.size(); ++index) {

@@ -24,8 +24,8 @@ class ForeignCalls {
   // Loads the libraries. The program runs on the native stack below `stack_base`.
   absl::Status Open(void* stack_base);
 
-  // These stop the machine if there is no such symbol.
-  void* Address(ForeignId foreign);
+  // These stop the machine if there is no such symbol, unless it is weak and is not called.
+  void* Address(ForeignId foreign, bool is_called = false);
   Word Call(ForeignId foreign, absl::Span<const Word> arguments);
 
   // Marks what C has rooted.

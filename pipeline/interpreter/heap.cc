@@ -37,17 +37,18 @@ void Heap::Free(Word object) {
 
 void Heap::MakeShapes(TypeId id) {
   const Type& type = types_[id];
-  const Field closure_fields[] = {{kI64}, {kAny}};
+  static constexpr Field kClosureFields[] = {{kI64}, {kAny}}, kVectorHalves[] = {{kI64}, {kI64}};
   for (uint32_t variant = 0; variant < std::max<size_t>(type.variants.size(), 1); ++variant) {
-    const absl::Span<const Field> fields =
-        type.kind == TypeKind::kClosure ? closure_fields : types_.Fields(id, variant);
+    absl::Span<const Field> fields = types_.Fields(id, variant);
+    if (type.kind == TypeKind::kClosure) fields = kClosureFields;
+    if (id == kV128) fields = kVectorHalves;
     Shape shape{.kind = type.kind, .type = id, .variant = variant, .tag = type.tag.value_or(0)};
     shape.slots.resize(fields.size());
     // Scalars by falling width, then references, which the width 0 stands for.
     for (const uint32_t width : {8, 4, 2, 1, 0}) {
       for (size_t index = 0; index < fields.size(); ++index) {
         const bool is_traced = IsTraced(types_, fields[index].type);
-        const uint32_t bytes = ByteWidth(fields[index].type);
+        const uint32_t bytes = is_traced ? sizeof(Word) : ByteWidth(fields[index].type);
         if (width != (is_traced ? 0 : bytes)) continue;
         shape.bytes = RoundUp(shape.bytes, bytes);
         shape.slots[index] = {shape.bytes, bytes, fields[index].is_mutable};

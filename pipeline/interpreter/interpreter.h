@@ -32,6 +32,7 @@ struct Trap {
   enum class Kind : uint8_t {
     kUndefined,    // It did what the IR gives no meaning, so that compiled code may do anything.
     kUncaught,     // An exception left the entry function, or one that C called.
+    kTrapped,      // It ran a `trap`, or went outside a guarded memory.
     kLimit,        // It ran out of steps, stack or heap.
     kUnavailable,  // It needs a C symbol that was not found, or another module.
   };

@@ -185,6 +185,12 @@ void Machine::Terminate(const Terminator& terminator) {
     case kUnreachable:
       Undefined("`unreachable` was reached");
       return;
+    case kTrap: {
+      const Word message = Arg(terminator, 0);
+      if (!IsThere(message)) return;
+      Stop(Trap::Kind::kTrapped, std::string(Heap::Elements(message), Heap::Length(message)));
+      return;
+    }
     case kCall:
     case kTailCall:
     case kCallIndirect:

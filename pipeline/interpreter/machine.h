@@ -77,6 +77,8 @@ class Machine {
   Word Evaluate(FunctionOp op, const Instruction& instruction);
   Word Evaluate(StackOp op, const Instruction& instruction);
   Word Evaluate(ForeignOp op, const Instruction& instruction);
+  Word Evaluate(MemoryOp op, const Instruction& instruction);
+  Word EvaluateVector(const Instruction& instruction);
   std::optional<Word> EvaluateConstants(const Instruction& instruction) const;
   bool IsThere(Word object);
   Word NewObject(TypeId type, uint32_t variant, absl::Span<const Word> fields);

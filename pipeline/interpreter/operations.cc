@@ -2,8 +2,10 @@
 #include <cstring>
 
 #include "absl/strings/str_cat.h"
+#include "ingot/traps.h"
 #include "pipeline/interpreter/foreign_calls.h"
 #include "pipeline/interpreter/machine.h"
+#include "pipeline/interpreter/vectors.h"
 
 namespace ingot::ir::interpreter {
 namespace {
@@ -23,6 +25,11 @@ bool CanStandFor(const Module& module, const Shape& shape, const Type& wanted) {
   if (!was_closure) return false;
   const Type& actual = module.types[shape.type];
   return actual.tag == wanted.tag && !actual.fields.empty() && actual.fields[0] == wanted.fields[0];
+}
+
+// `bogus` is the vector of zeros.
+Vector VectorAt(Word box) {
+  return box == 0 ? Vector() : Vector{Heap::Words(box)[0], Heap::Words(box)[1]};
 }
 
 }  // namespace
@@ -106,8 +113,9 @@ std::optional<Word> Machine::Unwrap(Word any, TypeId id) const {
   if (IsWrappedInteger(any) != (id == kI64)) return std::nullopt;
   if (id == kI64) return static_cast<int64_t>(any) >> 1;
   const Shape& shape = *Heap::ShapeAt(any);
-  return shape.type == id || CanStandFor(module_, shape, module_.types[id]) ? std::optional(any)
-                                                                            : std::nullopt;
+  const bool is_one = shape.type.valid() && module_.types.IsSubtype(shape.type, id);
+  return is_one || CanStandFor(module_, shape, module_.types[id]) ? std::optional(any)
+                                                                  : std::nullopt;
 }
 
 Word Machine::Evaluate(const Instruction& instruction) {
@@ -118,6 +126,11 @@ Word Machine::Evaluate(const Instruction& instruction) {
     case Family::kFloat:
     case Family::kConversion:
       return *EvaluateConstants(instruction);
+    case Family::kLanewise:
+    case Family::kVector:
+      return EvaluateVector(instruction);
+    case Family::kMemory:
+      return Evaluate(As<MemoryOp>(op), instruction);
     case Family::kValue:
       return Evaluate(As<ValueOp>(op), instruction);
     case Family::kRecord:
@@ -200,7 +213,8 @@ Word Machine::Evaluate(SequenceOp op, const Instruction& instruction) {
       const Word count = arg(4);
       char* to = Range(arg(0), arg(1), count);
       const char* from = Range(arg(2), arg(3), count);
-      if (!stopped() && count != 0 && IsWritable(arg(0), 0)) {
+      const bool has_fields = !module_.types.Fields(TypeOf(instruction.args[0])).empty();
+      if (!stopped() && has_fields && count != 0 && IsWritable(arg(0), 0)) {
         std::memmove(to, from, count * Heap::ShapeAt(arg(0))->bytes);
       }
       return 0;
@@ -238,6 +252,7 @@ Word Machine::Evaluate(AnyOp op, const Instruction& instruction) {
       if (!IsThere(operand)) return 0;
       return IsWrappedInteger(operand) ? Truncate(-1, kI32) : Heap::ShapeAt(operand)->tag;
     case AnyOp::kAnyBits:
+    case AnyOp::kAnyHash:  // Its objects never move.
       return operand;
     case AnyOp::kAnyFromBits:
       if (IsWrappedInteger(operand)) return operand;
@@ -307,6 +322,37 @@ Word Machine::Evaluate(ForeignOp op, const Instruction& instruction) {
       return type == kBool ? loaded != 0 : loaded;
     }
   }
+}
+
+Word Machine::Evaluate(MemoryOp op, const Instruction& instruction) {
+  auto* memory = reinterpret_cast<IngotMemory*>(Arg(instruction, 0));
+  if (memory == nullptr) return Undefined("a null pointer is followed");
+  const TypeId type = TypeOf(op == MemoryOp::kMemLoad ? instruction.result : instruction.args[2]);
+  const uint64_t start = Arg(instruction, 1);
+  if (!ingot_memory_has(memory, start, uint64_t{instruction.offset()} + ByteWidth(type))) {
+    return Stop(Trap::Kind::kTrapped, INGOT_OUT_OF_BOUNDS);
+  }
+  char* address = reinterpret_cast<char*>(memory) + start + instruction.offset();
+  Vector bits = {};
+  switch (op) {
+    case MemoryOp::kMemLoad:
+      std::memcpy(bits.data(), address, ByteWidth(type));
+      return type == kV128 ? NewObject(kV128, 0, bits) : bits[0];
+    case MemoryOp::kMemStore:
+      bits = type == kV128 ? VectorAt(Arg(instruction, 2)) : Vector{Arg(instruction, 2)};
+      std::memcpy(address, bits.data(), ByteWidth(type));
+      return 0;
+  }
+}
+
+Word Machine::EvaluateVector(const Instruction& instruction) {
+  absl::InlinedVector<Vector, 4> operands;
+  for (const ValueId arg : instruction.args) {
+    const Word word = registers_[arg.index];
+    operands.push_back(TypeOf(arg) == kV128 ? VectorAt(word) : Vector{word});
+  }
+  const Vector result = ComputeVector(procedure_->function(), instruction, operands);
+  return TypeOf(instruction.result) == kV128 ? NewObject(kV128, 0, result) : result[0];
 }
 
 }  // namespace ingot::ir::interpreter

@@ -12,7 +12,8 @@
 namespace ingot::ir::interpreter {
 
 // Every value is one word: a scalar zero-extended, an integer in an `any` as 2n + 1, `bogus` as 0,
-// code as its function's index plus 1, and all else as the address of an object's fields.
+// code as its function's index plus 1, and all else, vectors too, as the address of an object's
+// fields.
 using Word = uint64_t;
 
 inline Word Wrap(Word value, TypeId type) { return type == kI64 ? value << 1 | 1 : value; }

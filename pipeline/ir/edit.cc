@@ -312,6 +312,14 @@ size_t RemoveUnusedDeclarations(Module& module) {
   return removed;
 }
 
+ForeignId AddRuntimeForeign(Module& module, Foreign foreign, char mark) {
+  foreign.name = foreign.symbol;
+  while (std::ranges::count(module.foreigns, foreign.name, &Foreign::name) > 0) {
+    foreign.name += mark;
+  }
+  return module.foreigns.Add(std::move(foreign));
+}
+
 FreshNames::FreshNames(const Module& module, Avoid avoid) {
   for (const Function& function : module.functions) taken_.insert(function.name);
   for (const Global& global : module.globals) taken_.insert(global.name);

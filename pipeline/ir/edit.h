@@ -57,6 +57,9 @@ void ReplaceUses(Function& function, IdVector<ValueId, ValueId> replacements);
 // renumbers the rest in their old order. Gives the number removed.
 size_t RemoveUnusedDeclarations(Module& module);
 
+// Declares a part of the runtime. It is named by its symbol, and as many `mark`s as make it unique.
+ForeignId AddRuntimeForeign(Module& module, Foreign foreign, char mark);
+
 // Hands out names that nothing in a module has. Thread-compatible.
 class FreshNames {
  public:

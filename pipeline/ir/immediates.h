@@ -23,7 +23,8 @@ struct Member {
 struct ObjNew {
   uint32_t tag = 0;
   bool has_identity = false;
-  operator Immediates() const { return {tag, has_identity}; }
+  uint32_t element_fields = 0;  // If not 0, it makes a sequence, with so many operands an element.
+  operator Immediates() const { return {tag, has_identity, element_fields}; }
 };
 
 // Of `obj.new_sequence` and `obj.alloc_sequence`.

@@ -26,6 +26,7 @@ struct Position {
   uint32_t file = 0;  // An index into Module::source_files.
   uint32_t line = 0;
   uint32_t column = 0;
+  uint32_t inlined = 0;  // An index into Module::inlined_frames.
   friend auto operator<=>(const Position&, const Position&) = default;
 };
 
@@ -70,8 +71,10 @@ struct Instruction {
   uint32_t local() const { return immediates[0]; }
   uint32_t source_function() const { return immediates[0]; }
   uint32_t root_slot() const { return immediates[0]; }  // Of `root.spill` and `root.reload`.
+  uint32_t offset() const { return immediates[0]; }     // Of `mem.load` and `mem.store`.
+  uint32_t lane() const { return immediates[0]; }       // Of `vec.extract` and `vec.replace`.
   Member member() const { return {immediates[0], immediates[1]}; }
-  ObjNew obj_new() const { return {immediates[0], immediates[1] != 0}; }
+  ObjNew obj_new() const { return {immediates[0], immediates[1] != 0, immediates[2]}; }
   ObjSequence obj_sequence() const { return {immediates[0], immediates[1], immediates[2]}; }
   ObjAccess obj_access() const { return {immediates[0], immediates[1], immediates[2]}; }
   ObjCopy obj_copy() const { return {immediates[0], immediates[1]}; }
@@ -98,6 +101,7 @@ struct Edge {
 //   switch               an integer, a bool    one for each of `cases`, then a default unless the
 //                        or a sum              cases cover every bool or variant
 //   return, raise        the values            -
+//   trap                 the message           -
 //   call                 the arguments         return (produces the results; present even if the
 //   call_indirect        code or closure, ...  callee never returns), then optionally the handler
 //                                              (produces the raised values). With no handler an
@@ -119,6 +123,8 @@ struct Block {
   std::vector<Instruction> instructions;
   Terminator terminator;
 
+  // Its instructions and its terminator.
+  size_t length() const { return instructions.size() + 1; }
   // The instruction of that index, where the terminator comes last.
   const Instruction& At(size_t index) const {
     return index == instructions.size() ? terminator : instructions[index];
@@ -231,6 +237,7 @@ struct Foreign {
   std::optional<Param> result;
   std::optional<uint32_t> fixed_params;  // For a variadic function, how many come before `...`.
   Kind kind = Kind::kImpure;
+  bool is_weak = false;  // The program may lack the symbol, whose address is then 0.
 };
 
 // What `enter` and `leave` name.
@@ -247,6 +254,11 @@ struct Module {
   bool handles_signals = false;
   // The program captures continuations, so that a call may return more than once.
   bool reenters_stacks = false;
+  // No pass turns a call into a tail call, so that an endless recursion overflows the stack. A trap
+  // lists the functions that are on it.
+  bool keeps_frames = false;
+  // Only this module makes or writes values of its types with a tag from 1 up.
+  bool sealed = false;
   // The function that the runtime starts, if any: no parameters, and no result or an i32, the
   // exit status. If it raises, the program ends with a message and status 1.
   FunctionId entry;
@@ -256,6 +268,9 @@ struct Module {
   IdVector<FunctionId, Function> functions;
   std::vector<std::string> source_files;
   std::vector<SourceFunction> source_functions;
+  // With `keeps_frames`: the functions whose inlining brought an instruction to its place, from the
+  // innermost on, each name ending a line. The stored forms leave them out.
+  std::vector<std::string> inlined_frames = {""};
 };
 
 // Calls `visit(ValueId&)`, or with a const argument, on each operand: edge arguments too.

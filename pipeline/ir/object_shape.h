@@ -1,7 +1,6 @@
 // Where the fields of a laid-out object lie.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 
 #include "absl/container/inlined_vector.h"
@@ -11,36 +10,34 @@
 namespace ingot::ir {
 
 struct ObjectShape {
-  // The fields are in memory order, as `obj.new` takes them.
-  explicit ObjectShape(absl::Span<const TypeId> fields) {
-    for (const TypeId type : fields) Append(type);
-  }
-  // Of an `obj.new`.
-  ObjectShape(const Function& function, const Instruction& allocation) {
-    for (const ValueId field : allocation.args) Append(function.TypeOf(field));
-  }
+  // How many words of a record the bitmap in its header covers.
+  static constexpr uint32_t kHeaderBitmapWords = 13;
 
-  // What a record takes in the heap, with its header.
+  // The fields are in memory order, as `obj.new` takes them. For a sequence they are those of all
+  // its elements.
+  explicit ObjectShape(absl::Span<const TypeId> fields, uint32_t element_fields = 0);
+  // Of an `obj.new`.
+  ObjectShape(const Function& function, const Instruction& allocation);
+
+  // What it takes in the heap, with its header.
   uint32_t allocated_words() const { return 1 + words; }
 
   absl::InlinedVector<uint32_t, 8> offsets;
-  uint32_t refs = 0;
-  uint32_t element_bytes = 0;  // Padded for use as a sequence's element.
-  uint32_t words = 1;          // As a record, without the header.
+  uint32_t words = 1;  // Without the header.
+  uint32_t refs = 0;   // In a record, or in one element.
+  // Of a sequence.
+  uint32_t length = 0;
+  uint32_t element_bytes = 0;
+  // Of a record with a scalar after a reference: a bit for each word that is a reference. Unless it
+  // fits in the header, it is the record's last words.
+  absl::InlinedVector<uint64_t, 1> bitmap;
+
+  bool ends_with_bitmap() const { return !bitmap.empty() && words > kHeaderBitmapWords; }
 
  private:
-  void Append(TypeId type) {
-    const uint32_t width = ByteWidth(type);
-    offsets.push_back(RoundUp(end_, width));
-    end_ = offsets.back() + width;
-    alignment_ = std::max(alignment_, width);
-    refs += type == kRef;
-    element_bytes = RoundUp(end_, alignment_);
-    words = RoundUp(end_, kWordBytes) / kWordBytes;
-  }
-
-  uint32_t end_ = 0;  // Of the last field.
-  uint32_t alignment_ = 1;
+  // Gives the end of the last.
+  uint32_t Place(absl::Span<const TypeId> fields);
+  void AddBitmap(absl::Span<const TypeId> fields);
 };
 
 }  // namespace ingot::ir

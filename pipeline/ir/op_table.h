@@ -26,7 +26,10 @@
     OP(kLShr, Row("lshr", "int int2 -> int", 0, "Shifts zeros in from the left, by the count modulo the width.", ShiftRight)) \
     OP(kAShr, Row("ashr", "int int2 -> int", 0, "Shifts the sign in from the left, by the count modulo the width.", ShiftRightSigned)) \
     OP(kRotl, Row("rotl", "int int2 -> int", 0, "Rotates left.", RotateLeft)) \
-    OP(kRotr, Row("rotr", "int int2 -> int", 0, "Rotates right.", RotateRight))) \
+    OP(kRotr, Row("rotr", "int int2 -> int", 0, "Rotates right.", RotateRight)) \
+    OP(kClz, Row("clz", "int -> int", 0, "Counts the zeros above the highest set bit: the width for 0.", LeadingZeros)) \
+    OP(kCtz, Row("ctz", "int -> int", 0, "Counts the zeros below the lowest set bit: the width for 0.", TrailingZeros)) \
+    OP(kPopCount, Row("popcount", "int -> int", 0, "Counts the bits that are set.", PopCount))) \
   FAMILY(Comparison, /* Comparisons of integers and bools. */ \
     OP(kEq, Row("eq", "bits bits -> bool", 0, "Equal.", Wrapping<std::equal_to<>>).Commutes()) \
     OP(kNe, Row("ne", "bits bits -> bool", 0, "Not equal.", Wrapping<std::not_equal_to<>>).Commutes()) \
@@ -43,6 +46,12 @@
     OP(kFAbs, Row("fabs", "float -> float", 0, "Clears the sign bit.", FloatAbsolute)) \
     OP(kFSqrt, Row("fsqrt", "float -> float", kRounds, "Square root.", SquareRoot)) \
     OP(kFRound, Row("fround", "float -> float", kRounds, "Rounds to a whole number in the current rounding mode.", RoundToIntegral)) \
+    OP(kFFloor, Row("ffloor", "float -> float", 0, "Rounds down to a whole number.", Floor)) \
+    OP(kFCeil, Row("fceil", "float -> float", 0, "Rounds up to a whole number.", Ceiling)) \
+    OP(kFTrunc, Row("ftrunc", "float -> float", 0, "Rounds toward zero to a whole number.", WholePart)) \
+    OP(kFMin, Row("fmin", "float float -> float", 0, "The lesser, where -0 is below 0. A NaN if either is one.", Minimum).Commutes()) \
+    OP(kFMax, Row("fmax", "float float -> float", 0, "The greater, where 0 is above -0. A NaN if either is one.", Maximum).Commutes()) \
+    OP(kFCopySign, Row("fcopysign", "float float -> float", 0, "The first operand with the sign bit of the second.", CopySign)) \
     OP(kFma, Row("fma", "float float float -> float", kRounds, "a * b + c, rounded once.", MultiplyAdd)) \
     OP(kFEq, Row("feq", "float float -> bool", 0, "Equal: false for a NaN, true for the two zeros.", FloatBinary<std::equal_to<>>).Commutes()) \
     OP(kFLt, Row("flt", "float float -> bool", 0, "Less than: false for a NaN.", FloatBinary<std::less<>>)) \
@@ -57,10 +66,65 @@
     OP(kFToU, Row("ftou", "float -> int", 0, "Converts toward zero to an unsigned integer. It saturates, and NaN gives 0.", FloatToUnsigned).StatesType()) \
     OP(kFConvert, Row("fconvert", "float -> float2", kRounds, "Converts to the other float type.", ConvertFloat).StatesType()) \
     OP(kBitcast, Row("bitcast", "scalar -> scalar2", 0, "The same bits as another scalar type of that width.", SameBits).StatesType())) \
+  FAMILY(Lanewise, /* The same in each lane of a vector. The immediate is the lanes' type. */ \
+    OP(kVecAdd, Row("vec.add", "v128 v128 -> v128", 0, "`add` in each integer lane.", Wrapping<std::plus<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecSub, Row("vec.sub", "v128 v128 -> v128", 0, "`sub` in each integer lane.", Wrapping<std::minus<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecMul, Row("vec.mul", "v128 v128 -> v128", 0, "`mul` in each integer lane.", Wrapping<std::multiplies<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecAnd, Row("vec.and", "v128 v128 -> v128", 0, "`and` in each integer lane.", Wrapping<std::bit_and<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecOr, Row("vec.or", "v128 v128 -> v128", 0, "`or` in each integer lane.", Wrapping<std::bit_or<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecXor, Row("vec.xor", "v128 v128 -> v128", 0, "`xor` in each integer lane.", Wrapping<std::bit_xor<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecShl, Row("vec.shl", "v128 int -> v128", 0, "`shl` of each integer lane, all by one count.", ShiftLeft).Lanewise(kIntegerLanes)) \
+    OP(kVecLShr, Row("vec.lshr", "v128 int -> v128", 0, "`lshr` of each integer lane, all by one count.", ShiftRight).Lanewise(kIntegerLanes)) \
+    OP(kVecAShr, Row("vec.ashr", "v128 int -> v128", 0, "`ashr` of each integer lane, all by one count.", ShiftRightSigned).Lanewise(kIntegerLanes)) \
+    OP(kVecPopCount, Row("vec.popcount", "v128 -> v128", 0, "`popcount` of each integer lane.", PopCount).Lanewise(kIntegerLanes)) \
+    OP(kVecAbs, Row("vec.abs", "v128 -> v128", 0, "The magnitude of each signed lane, wrapping around.", Magnitude).Lanewise(kIntegerLanes)) \
+    OP(kVecSAddSat, Row("vec.sadd_sat", "v128 v128 -> v128", 0, "The signed sum in each lane, saturating.", SaturateSigned<std::plus<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecSSubSat, Row("vec.ssub_sat", "v128 v128 -> v128", 0, "The signed difference in each lane, saturating.", SaturateSigned<std::minus<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecUAddSat, Row("vec.uadd_sat", "v128 v128 -> v128", 0, "The unsigned sum in each lane, saturating.", SaturateUnsigned<std::plus<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecUSubSat, Row("vec.usub_sat", "v128 v128 -> v128", 0, "The unsigned difference in each lane, saturating.", SaturateUnsigned<std::minus<>>).Lanewise(kIntegerLanes)) \
+    OP(kVecSMin, Row("vec.smin", "v128 v128 -> v128", 0, "The signed lesser in each lane.", Choose<CompareSigned<std::less<>>>).Lanewise(kIntegerLanes)) \
+    OP(kVecSMax, Row("vec.smax", "v128 v128 -> v128", 0, "The signed greater in each lane.", Choose<CompareSigned<std::greater<>>>).Lanewise(kIntegerLanes)) \
+    OP(kVecUMin, Row("vec.umin", "v128 v128 -> v128", 0, "The unsigned lesser in each lane.", Choose<Wrapping<std::less<>>>).Lanewise(kIntegerLanes)) \
+    OP(kVecUMax, Row("vec.umax", "v128 v128 -> v128", 0, "The unsigned greater in each lane.", Choose<Wrapping<std::greater<>>>).Lanewise(kIntegerLanes)) \
+    OP(kVecAverage, Row("vec.average", "v128 v128 -> v128", 0, "The unsigned mean in each lane, rounded up.", Average).Lanewise(kIntegerLanes)) \
+    OP(kVecEq, Row("vec.eq", "v128 v128 -> v128", 0, "Ones in each integer lane where `eq` holds, and zeros elsewhere.", Mask<Wrapping<std::equal_to<>>>).Lanewise(kIntegerLanes)) \
+    OP(kVecSLt, Row("vec.slt", "v128 v128 -> v128", 0, "The same for `slt`.", Mask<CompareSigned<std::less<>>>).Lanewise(kIntegerLanes)) \
+    OP(kVecULt, Row("vec.ult", "v128 v128 -> v128", 0, "The same for `ult`.", Mask<Wrapping<std::less<>>>).Lanewise(kIntegerLanes)) \
+    OP(kVecFEq, Row("vec.feq", "v128 v128 -> v128", 0, "The same for `feq`, in float lanes.", Mask<FloatBinary<std::equal_to<>>>).Lanewise(kFloatLanes)) \
+    OP(kVecFLt, Row("vec.flt", "v128 v128 -> v128", 0, "The same for `flt`.", Mask<FloatBinary<std::less<>>>).Lanewise(kFloatLanes)) \
+    OP(kVecFLe, Row("vec.fle", "v128 v128 -> v128", 0, "The same for `fle`.", Mask<FloatBinary<std::less_equal<>>>).Lanewise(kFloatLanes)) \
+    OP(kVecFAdd, Row("vec.fadd", "v128 v128 -> v128", kRounds, "`fadd` in each float lane.", FloatBinary<std::plus<>>).Lanewise(kFloatLanes)) \
+    OP(kVecFSub, Row("vec.fsub", "v128 v128 -> v128", kRounds, "`fsub` in each float lane.", FloatBinary<std::minus<>>).Lanewise(kFloatLanes)) \
+    OP(kVecFMul, Row("vec.fmul", "v128 v128 -> v128", kRounds, "`fmul` in each float lane.", FloatBinary<std::multiplies<>>).Lanewise(kFloatLanes)) \
+    OP(kVecFDiv, Row("vec.fdiv", "v128 v128 -> v128", kRounds, "`fdiv` in each float lane.", FloatBinary<std::divides<>>).Lanewise(kFloatLanes)) \
+    OP(kVecFSqrt, Row("vec.fsqrt", "v128 -> v128", kRounds, "`fsqrt` in each float lane.", SquareRoot).Lanewise(kFloatLanes)) \
+    OP(kVecFRound, Row("vec.fround", "v128 -> v128", kRounds, "`fround` in each float lane.", RoundToIntegral).Lanewise(kFloatLanes)) \
+    OP(kVecFFloor, Row("vec.ffloor", "v128 -> v128", 0, "`ffloor` in each float lane.", Floor).Lanewise(kFloatLanes)) \
+    OP(kVecFCeil, Row("vec.fceil", "v128 -> v128", 0, "`fceil` in each float lane.", Ceiling).Lanewise(kFloatLanes)) \
+    OP(kVecFTrunc, Row("vec.ftrunc", "v128 -> v128", 0, "`ftrunc` in each float lane.", WholePart).Lanewise(kFloatLanes)) \
+    OP(kVecFMin, Row("vec.fmin", "v128 v128 -> v128", 0, "`fmin` in each float lane.", Minimum).Lanewise(kFloatLanes)) \
+    OP(kVecFMax, Row("vec.fmax", "v128 v128 -> v128", 0, "`fmax` in each float lane.", Maximum).Lanewise(kFloatLanes))) \
+  FAMILY(Vector, /* Vectors as wholes, and from lanes of one type to those of another. */ \
+    OP(kVecMake, Row("vec.make", "i64 i64 -> v128", 0, "A vector of its low and its high half.")) \
+    OP(kVecSplat, Row("vec.splat", "number -> v128", 0, "A vector with the operand in every lane.")) \
+    OP(kVecExtract, Row("vec.extract", "v128 -> number", 0, "One lane (its index from the lowest bits).").With(kNumber).StatesType()) \
+    OP(kVecReplace, Row("vec.replace", "v128 number -> v128", 0, "The vector with one lane replaced (its index).").With(kNumber)) \
+    OP(kVecShuffle, Row("vec.shuffle", "v128 v128 i64 i64 -> v128", 0, "Picks among the 32 bytes of two vectors, by the 16 bytes of two integers, each modulo 32. It is fast if those are constants.")) \
+    OP(kVecSwizzle, Row("vec.swizzle", "v128 v128 -> v128", 0, "Picks among the bytes of the first vector, by those of the second. An index past 15 gives 0.")) \
+    OP(kVecSigns, Row("vec.signs", "v128 -> i32", 0, "The top bit of each integer lane, with the first lane's lowest.").Lanes(kIntegerLanes)) \
+    OP(kVecSExt, Row("vec.sext", "v128 -> v128", 0, "Widens the i8, i16 or i32 lanes of the low half to twice their width, with the sign.").Lanes(kNarrowLanes)) \
+    OP(kVecZExt, Row("vec.zext", "v128 -> v128", 0, "The same with zeros.").Lanes(kNarrowLanes)) \
+    OP(kVecSNarrow, Row("vec.snarrow", "v128 v128 -> v128", 0, "Makes signed i8, i16 or i32 lanes of two vectors whose signed lanes are twice as wide, saturating.").Lanes(kNarrowLanes)) \
+    OP(kVecUNarrow, Row("vec.unarrow", "v128 v128 -> v128", 0, "The same, but it makes unsigned lanes of the signed ones.").Lanes(kNarrowLanes)) \
+    OP(kVecSToF, Row("vec.stof", "v128 -> v128", kRounds, "Makes float lanes of the first i32 lanes, by `stof`.").Lanes(kFloatLanes)) \
+    OP(kVecUToF, Row("vec.utof", "v128 -> v128", kRounds, "The same by `utof`.").Lanes(kFloatLanes)) \
+    OP(kVecFToS, Row("vec.ftos", "v128 -> v128", 0, "Makes i32 lanes of the float lanes, by `ftos`. Those left over are 0.").Lanes(kFloatLanes)) \
+    OP(kVecFToU, Row("vec.ftou", "v128 -> v128", 0, "The same by `ftou`.").Lanes(kFloatLanes)) \
+    OP(kVecFConvert, Row("vec.fconvert", "v128 -> v128", kRounds, "Converts the first two float lanes to the other float type. Lanes left over are 0.").Lanes(kFloatLanes))) \
   FAMILY(Value, /* Values of any type, and mutable locals. */ \
     OP(kCopy, Row("copy", "T -> T", 0, "The operand itself.")) \
     OP(kSelect, Row("select", "bool T T -> T", 0, "The second operand if the first is true, else the third.")) \
-    OP(kBogus, Row("bogus", "-> T", 0, "Zero for a scalar. Otherwise a placeholder that may be passed, stored and compared with `same`, but not looked into.").StatesType().BeforeLayout()) \
+    OP(kBogus, Row("bogus", "-> T", 0, "Zero for a scalar or a vector. Otherwise a placeholder that may be passed, stored and compared with `same`, but not looked into.").StatesType().BeforeLayout()) \
     OP(kKeepAlive, Row("keep_alive", "T ->", kOrdered, "Keeps the operand reachable up to here.")) \
     OP(kLocalGet, Row("local.get", "* -> local", kReads, "Reads a mutable local.").With(kLocal).BeforeLayout()) \
     OP(kLocalSet, Row("local.set", "* local ->", kWrites, "Writes a mutable local.").With(kLocal).BeforeLayout())) \
@@ -82,9 +146,10 @@
     OP(kSeqStore, Row("seq.store", "* sequence i64 scalar ->", kOrdered, "Writes a little-endian number at a byte offset of a sequence of mutable i8.").BeforeLayout())) \
   FAMILY(Any, /* The type `any`. */ \
     OP(kAnyFrom, Row("any.from", "* T -> any", 0, "Wraps the low 63 bits of an i64, a sequence, or a value of a tagged type. It allocates nothing.").BeforeLayout()) \
-    OP(kAnyAssume, Row("any.assume", "* any -> T", kGuarded, "Unwraps without a test: the operand must hold that type. An i64 is sign-extended.").StatesType().BeforeLayout()) \
+    OP(kAnyAssume, Row("any.assume", "* any -> T", kGuarded, "Unwraps without a test: the operand must hold that type, or one that extends it. An i64 is sign-extended.").StatesType().BeforeLayout()) \
     OP(kAnyTag, Row("any.tag", "any -> i32", kGuarded, "The tag of the wrapped value's type: 0 if it has none, and -1 for an integer.").BeforeLayout()) \
     OP(kAnyBits, Row("any.bits", "any -> i64", 0, "2n + 1 for the integer n, and for a reference some even number.").BeforeLayout()) \
+    OP(kAnyHash, Row("any.hash", "any -> i64", kOrdered, "A number that stays the same for an integer, or for a value with an identity, however the collector moves it. It is otherwise unspecified.").BeforeLayout()) \
     OP(kAnyFromBits, Row("any.from_bits", "i64 -> any", kGuarded, "The integer n, from 2n + 1. The operand must be odd.").BeforeLayout())) \
   FAMILY(Weak, /* Weak references. */ \
     OP(kWeakNew, Row("weak.new", "* T -> weak", kMakesAnySize, "A reference that does not keep its target alive.").StatesType().BeforeLayout()) \
@@ -103,12 +168,15 @@
     OP(kPtrAdd, Row("ptr.add", "ptr i64 -> ptr", 0, "Adds a number of bytes to an address.", Wrapping<std::plus<>>)) \
     OP(kPtrLoad, Row("ptr.load", "ptr -> scalar", kLoads, "Reads raw memory, aligned or not. A bool is true if its byte is not 0.").StatesType()) \
     OP(kPtrStore, Row("ptr.store", "ptr scalar ->", kOrdered, "Writes raw memory, aligned or not."))) \
+  FAMILY(Memory, /* Guarded memories. */ \
+    OP(kMemLoad, Row("mem.load", "ptr int -> data", kOrdered, "Reads a guarded memory at an unsigned address plus a constant (offset), aligned or not. It traps unless all the bytes are in the memory.").With(kNumber).StatesType()) \
+    OP(kMemStore, Row("mem.store", "ptr int data ->", kOrdered, "Writes a guarded memory in the same way (offset).").With(kNumber))) \
   FAMILY(Marker, /* Profile markers. */ \
     OP(kEnter, Row("enter", "->", kWrites, "Marks the start of a source function's code, for profiles.").With(kSourceFunction).ScopeMarker()) \
     OP(kLeave, Row("leave", "->", kWrites, "Marks the end of the innermost source function, which it names.").With(kSourceFunction).ScopeMarker()) \
     OP(kCount, Row("count", "->", kWrites, "Counts one entry of a source function.").With(kSourceFunction).ProfileMarker())) \
   FAMILY(Object, /* Objects and references, from `layout` on. */ \
-    OP(kObjNew, Row("obj.new", "* fields... -> ref", kMakes, "Makes an object (tag, 1 if it has an identity) of scalars by falling width, then references.").With(kNumber, kNumber).AfterLayout()) \
+    OP(kObjNew, Row("obj.new", "* fields... -> ref", kMakes, "Makes an object (tag, 1 if it has an identity, and for a sequence the fields in an element). Its fields lie in this order. Those of an element must be scalars by falling width, then references.").With(kNumber, kNumber, kNumber).AfterLayout()) \
     OP(kObjNewSequence, Row("obj.new_sequence", "i64 -> ref", kMakesAnySize, "Makes a zeroed sequence (tag, bytes in an element, references at an element's end).").With(kNumber, kNumber, kNumber).AfterLayout()) \
     OP(kObjAllocSequence, Row("obj.alloc_sequence", "i64 -> ref", kMakesAnySize, "As `obj.new_sequence`, but elements without references are not zeroed.").With(kNumber, kNumber, kNumber).AfterLayout()) \
     OP(kObjTag, Row("obj.tag", "ref -> i32", kGuarded, "The tag in an object's header.").AfterLayout()) \
@@ -132,6 +200,7 @@
     OP(kReturn, Row("return", "* results... ->", kWrites, "Returns to the caller.")) \
     OP(kRaise, Row("raise", "* values... ->", kWrites, "Goes to the handler of the nearest call that has one.")) \
     OP(kUnreachable, Row("unreachable", "->", 0, "Must never be reached.")) \
+    OP(kTrap, Row("trap", "* sequence ->", kWrites, "Ends the program with a message, which is a sequence of i8, or returns to the C function that catches traps. No handler sees it.")) \
     OP(kCall, Row("call", "* arguments... ->", kCalls, "Calls a function, with a return edge and perhaps a handler edge.").With(kFunction).Call()) \
     OP(kTailCall, Row("tail_call", "* arguments... ->", kOrdered, "Calls a function in place of this one, without growing the stack.").With(kFunction).TailCall()) \
     OP(kCallIndirect, Row("call_indirect", "* callee arguments... ->", kCalls, "As `call`, of a `code` or a closure. From `layout` on it names the code's type (type).").With(kType).Call()) \
@@ -143,6 +212,6 @@
     OP(kUAddChecked, Row("uadd_checked", "int int ->", 0, "Unsigned sum, or the overflow edge.", CheckedUnsigned<std::plus<>>).Commutes().Checked()) \
     OP(kUSubChecked, Row("usub_checked", "int int ->", 0, "Unsigned difference, or the overflow edge.", CheckedUnsigned<std::minus<>>).Checked()) \
     OP(kUMulChecked, Row("umul_checked", "int int ->", 0, "Unsigned product, or the overflow edge.", CheckedUnsigned<std::multiplies<>>).Commutes().Checked()) \
-    OP(kAnyCast, Row("any.cast", "* any ->", 0, "Unwraps an i64 or a type with a tag from 1 up, or takes the failure edge.").With(kType).BeforeLayout().Edges(2)) \
+    OP(kAnyCast, Row("any.cast", "* any ->", 0, "Unwraps an i64 or a type with a tag from 1 up, also from a type that extends it, or takes the failure edge.").With(kType).BeforeLayout().Edges(2)) \
     OP(kHeapCheck, Row("heap.check", "->", kOrdered, "Tests for room to allocate (words).").With(kNumber).From(Stage::kChecked).Edges(2)))
 // clang-format on

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <functional>
 #include <iterator>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "pipeline/ir/types.h"
@@ -47,6 +48,9 @@ Out Rotate(In in, uint64_t left) {
 }
 Out RotateLeft(In in) { return Rotate(in, in.b); }
 Out RotateRight(In in) { return Rotate(in, -in.b); }
+Out LeadingZeros(In in) { return BitWidth(in.operand_type) - std::bit_width(in.a); }
+Out TrailingZeros(In in) { return in.a == 0 ? BitWidth(in.operand_type) : std::countr_zero(in.a); }
+Out PopCount(In in) { return std::popcount(in.a); }
 Out SameBits(In in) { return Wrap(in, in.a); }
 Out Extend(In in) { return Wrap(in, SignedA(in)); }
 
@@ -90,6 +94,30 @@ Out SquareRoot(In in) {
 Out RoundToIntegral(In in) {
   return OnFloats(in, [](auto a, auto, auto) { return std::nearbyint(a); });
 }
+// A sum is never a signalling NaN.
+template <typename Float>
+Float Quiet(Float value) {
+  return std::isnan(value) ? value + value : value;
+}
+Out Floor(In in) {
+  return OnFloats(in, [](auto a, auto, auto) { return std::floor(Quiet(a)); });
+}
+Out Ceiling(In in) {
+  return OnFloats(in, [](auto a, auto, auto) { return std::ceil(Quiet(a)); });
+}
+Out WholePart(In in) {
+  return OnFloats(in, [](auto a, auto, auto) { return std::trunc(Quiet(a)); });
+}
+Out Extreme(In in, bool is_least) {
+  return OnFloats(in, [&](auto a, auto b, auto) {
+    if (std::isunordered(a, b)) return a + b;
+    const bool is_first_less = a == b ? std::signbit(a) : a < b;
+    return is_first_less == is_least ? a : b;
+  });
+}
+Out Minimum(In in) { return Extreme(in, true); }
+Out Maximum(In in) { return Extreme(in, false); }
+Out CopySign(In in) { return (in.a & ~SignBit(in)) | (in.b & SignBit(in)); }
 Out MultiplyAdd(In in) {
   return OnFloats(in, [](auto a, auto b, auto c) { return std::fma(a, b, c); });
 }
@@ -113,6 +141,31 @@ Out FloatToSigned(In in) {
 }
 Out FloatToUnsigned(In in) { return Saturate(in, 0, Truncate(~uint64_t{0}, in.result_type)); }
 
+// These are only for lanes.
+Out Magnitude(In in) { return SignedA(in) < 0 ? Negate(in) : in.a; }
+Out Average(In in) { return (in.a | in.b) - ((in.a ^ in.b) >> 1); }
+template <typename Operation>
+Out SaturateSigned(In in) {
+  const __int128 half = SignBit(in);
+  return Wrap(in, std::clamp(Operation()(__int128{SignedA(in)}, SignedB(in)), -half, half - 1));
+}
+template <typename Operation>
+Out SaturateUnsigned(In in) {
+  return std::clamp<__int128>(Operation()(__int128{in.a}, in.b), 0, *Wrap(in, ~uint64_t{0}));
+}
+template <Out (*kPrefersFirst)(In)>
+Out Choose(In in) {
+  return *kPrefersFirst(in) != 0 ? in.a : in.b;
+}
+template <Out (*kHolds)(In)>
+Out Mask(In in) {
+  return Wrap(in, -*kHolds(in));
+}
+
+constexpr uint8_t kNarrowLanes = 1 << kI8.index | 1 << kI16.index | 1 << kI32.index;
+constexpr uint8_t kIntegerLanes = kNarrowLanes | 1 << kI64.index;
+constexpr uint8_t kFloatLanes = 1 << kF32.index | 1 << kF64.index;
+
 // A row of op_table.h, with a method for each column that most rows leave alone.
 struct Row : OpInfo {
   constexpr Row(absl::string_view name, absl::string_view signature, Effects effects,
@@ -134,6 +187,11 @@ struct Row : OpInfo {
   constexpr Row Checked() { return is_checked = true, Edges(2); }
   constexpr Row Call() { return is_call = true, Edges(1); }
   constexpr Row TailCall() { return is_call = true, Edges(0); }
+  constexpr Row Lanes(uint8_t types) { return lane_types = types, With(Immediate::kType); }
+  constexpr Row Lanewise(uint8_t types) {
+    evaluate_lane = std::exchange(evaluate, nullptr);
+    return Lanes(types);
+  }
   constexpr Row ProfileMarker() { return is_profile_marker = true, *this; }
   constexpr Row ScopeMarker() { return is_scope_marker = true, ProfileMarker(); }
 };

@@ -104,8 +104,9 @@ struct OpInfo {
   Op op;
   absl::string_view name;
   // Such as "int int2 -> int". A primitive type's name stands for itself. The variables `int`,
-  // `float`, `bits` (an integer or bool), `scalar` and `T` (any type) each stand for one type
-  // throughout, and with a 2 for another. A leading `*` marks a rule that typing.cc spells out.
+  // `float`, `bits` (an integer or bool), `number`, `data` (a number or a vector), `scalar` and `T`
+  // (any type) each stand for one type throughout, and with a 2 for another. A leading `*` marks a
+  // rule that typing.cc spells out.
   absl::string_view signature;
   Effects effects = 0;  // The most it may have: EffectsOf() is exact.
   absl::string_view summary;
@@ -124,6 +125,11 @@ struct OpInfo {
   bool is_checked = false;         // Arithmetic with an overflow edge.
   bool is_profile_marker = false;  // Is there only for profiles: `enter`, `leave` and `count`.
   bool is_scope_marker = false;    // Changes the stack of source functions: `enter` and `leave`.
+
+  // If the immediate is the type of a vector's lanes, a bit for the id of each type that it may be.
+  uint8_t lane_types = 0;
+  // The meaning of a lanewise operation in one lane.
+  std::optional<uint64_t> (*evaluate_lane)(const ConstantOperands&) = nullptr;
 
   // Whether it names a function, a foreign, a local or the like, which is its first immediate.
   bool Names(Immediate kind) const { return immediates[0] == kind; }

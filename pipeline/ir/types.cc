@@ -92,6 +92,14 @@ bool TypeTable::HasIdentity(TypeId id, uint32_t variant) const {
          std::ranges::any_of(Fields(id, variant), &Field::is_mutable);
 }
 
+bool TypeTable::IsSubtype(TypeId id, TypeId ancestor) const {
+  const uint32_t tag = types_[ancestor].tag.value_or(0);
+  for (; id.valid(); id = types_[id].parent) {
+    if (id == ancestor || (tag != 0 && types_[id].tag == tag)) return true;
+  }
+  return false;
+}
+
 std::string TypeTable::Describe(TypeId id) const { return Describer(*this).Run(id); }
 
 }  // namespace ingot::ir

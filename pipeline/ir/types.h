@@ -25,6 +25,7 @@ enum class TypeKind : uint8_t {
   kPtr,       // An address that the collector ignores.
   kAny,       // A 63-bit integer, or a reference to a sequence or to a value of a tagged type.
   kRef,       // From `layout` on: a word that the collector scans. Odd or zero is no pointer.
+  kV128,      // 128 bits, which each operation reads as lanes of its own choice.
   kRecord,    // `fields`.
   kSequence,  // Any number of elements, each made of `fields`, stored flat.
   kSum,       // One of `variants`.
@@ -37,29 +38,33 @@ enum class TypeKind : uint8_t {
 
 // Every table starts with the types that have no parts, at these ids.
 inline constexpr TypeId kBool{0}, kI8{1}, kI16{2}, kI32{3}, kI64{4}, kF32{5}, kF64{6}, kPtr{7},
-    kAny{8}, kRef{9};
-inline constexpr uint32_t kPrimitiveTypeCount = 10;
+    kAny{8}, kRef{9}, kV128{10};
+inline constexpr uint32_t kPrimitiveTypeCount = 11;
 inline constexpr absl::string_view kPrimitiveNames[kPrimitiveTypeCount] = {
-    "bool", "i8", "i16", "i32", "i64", "f32", "f64", "ptr", "any", "ref"};
+    "bool", "i8", "i16", "i32", "i64", "f32", "f64", "ptr", "any", "ref", "v128"};
 
 constexpr bool IsInteger(TypeId type) { return type >= kI8 && type <= kI64; }
 constexpr bool IsFloat(TypeId type) { return type == kF32 || type == kF64; }
+constexpr bool IsNumber(TypeId type) { return IsInteger(type) || IsFloat(type); }
 // A bool, a number or a raw pointer.
 constexpr bool IsScalar(TypeId type) { return type <= kPtr; }
 
 // The bits in a value of a primitive type: 1 for bool.
 constexpr uint32_t BitWidth(TypeId type) {
   constexpr uint32_t kWidths[] = {1, 8, 16, 32, 64, 32};
+  if (type == kV128) return 128;
   return type <= kF32 ? kWidths[type.index] : 64;
 }
 constexpr uint32_t ByteWidth(TypeId type) { return (BitWidth(type) + 7) / 8; }
 inline constexpr uint32_t kWordBytes = 8;
+inline constexpr uint32_t kVectorBytes = 16;
+constexpr uint32_t AlignmentOf(TypeId type) { return type == kV128 ? kWordBytes : ByteWidth(type); }
 constexpr uint32_t RoundUp(uint32_t bytes, uint32_t unit) {
   return (bytes + unit - 1) / unit * unit;
 }
 // Constants are kept zero-extended to 64 bits.
 constexpr uint64_t Truncate(uint64_t bits, TypeId type) {
-  return bits & (~uint64_t{0} >> (64 - BitWidth(type)));
+  return type == kV128 ? bits : bits & (~uint64_t{0} >> (64 - BitWidth(type)));
 }
 constexpr int64_t SignExtend(uint64_t bits, TypeId type) {
   const uint32_t unused = 64 - BitWidth(type);
@@ -69,8 +74,10 @@ constexpr int64_t SignExtend(uint64_t bits, TypeId type) {
 // The most fields in a record, a variant or a set's captures, and in a sequence's element.
 inline constexpr size_t kMaxFields = 8000;
 inline constexpr size_t kMaxElementFields = 1000;
-// The most parameters, results or raised values of a function.
+// The most parameters, results or raised values of a function. A vector counts as two.
 inline constexpr size_t kMaxParams = 4000;
+// The most types that one type may extend, directly or not.
+inline constexpr size_t kMaxAncestors = 64;
 
 struct Field {
   TypeId type;
@@ -107,6 +114,9 @@ struct Type {
   // can be put in an `any`. `any.cast` and `any.tag` test tags from 1 up, each of which belongs to
   // one type; any number of types may have tag 0.
   std::optional<uint32_t> tag;
+  // The type that this one extends, if any. Both are named, and have tags from 1 up. A record
+  // starts with its parent's fields. A sequence has its parent's, unless that has none.
+  TypeId parent;
 
   bool HasSignature() const { return kind == TypeKind::kCode || kind == TypeKind::kClosure; }
   bool IsByteSequence() const {
@@ -147,6 +157,9 @@ class TypeTable {
   absl::Span<const Field> Fields(TypeId id, uint32_t variant = 0) const;
   // Whether two values made alike can be told apart: they have a mutable field, or a tag.
   bool HasIdentity(TypeId id, uint32_t variant = 0) const;
+  // Whether a value of `id` may come out of an `any` as `ancestor`: it has that type or its tag, or
+  // extends one that has.
+  bool IsSubtype(TypeId id, TypeId ancestor) const;
   // The type as the text form writes it, cut short if it is huge. For messages.
   std::string Describe(TypeId id) const;
 
@@ -155,7 +168,8 @@ class TypeTable {
   std::map<Type, TypeId> interned_;
 };
 
-// Calls `visit(TypeId&)`, or with a const type, on each type that `type` mentions directly.
+// Calls `visit(TypeId&)`, or with a const type, on each type that `type` mentions directly, but
+// for its parent.
 template <typename MaybeConstType, typename Visit>
 void ForEachPart(MaybeConstType& type, Visit visit) {
   for (auto& field : type.fields) visit(field.type);

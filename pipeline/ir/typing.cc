@@ -18,7 +18,7 @@ namespace {
 
 // One word of an OpInfo::signature.
 struct Slot {
-  enum Class : uint8_t { kExact, kInt, kFloat, kBits, kScalar, kAnyType };
+  enum Class : uint8_t { kExact, kInt, kFloat, kBits, kNumber, kData, kScalar, kAnyType };
   Class type_class = kExact;
   TypeId type;           // For kExact.
   uint8_t variable = 0;  // Otherwise: an index below kVariables.
@@ -32,7 +32,8 @@ struct Pattern {
 };
 
 Slot ParseSlot(absl::string_view word) {
-  constexpr absl::string_view kClasses[] = {"", "int", "float", "bits", "scalar", "T"};
+  constexpr absl::string_view kClasses[] = {"",       "int",  "float",  "bits",
+                                            "number", "data", "scalar", "T"};
   for (const TypeId id : IdRange<TypeId>(kPrimitiveTypeCount)) {
     if (word == kPrimitiveNames[id.index]) return {.type = id};
   }
@@ -74,6 +75,10 @@ const char* Unfit(Slot::Class type_class, TypeId type) {
       return IsFloat(type) ? nullptr : "a float";
     case Slot::kBits:
       return IsInteger(type) || type == kBool ? nullptr : "an integer or a bool";
+    case Slot::kNumber:
+      return IsNumber(type) ? nullptr : "a number";
+    case Slot::kData:
+      return IsNumber(type) || type == kV128 ? nullptr : "a number or a vector";
     case Slot::kScalar:
       return IsScalar(type) ? nullptr : "a scalar";
     case Slot::kExact:
@@ -320,8 +325,12 @@ class Rule {
       case Family::kComparison:
       case Family::kFloat:
       case Family::kConversion:
+      case Family::kMemory:
       case Family::kMarker:
         return ApplySignature();
+      case Family::kLanewise:
+      case Family::kVector:
+        return ApplyToVector();
       case Family::kValue:
         if (op == Op::kLocalGet) return function_.locals[instruction_.local()];
         if (op == Op::kLocalSet) return Take(function_.locals[instruction_.local()]);
@@ -351,6 +360,20 @@ class Rule {
     }
   }
 
+  TypeId ApplyToVector() {
+    const TypeId result = ApplySignature();
+    if (!fault_.empty()) return {};
+    const TypeId named = instruction_.type();
+    if (info_.lane_types != 0 && !(IsNumber(named) && (info_.lane_types >> named.index & 1) != 0)) {
+      return Fail("has no form for lanes of ", types_.Describe(named));
+    }
+    if (!info_.Names(Immediate::kNumber)) return result;
+    const TypeId lane = instruction_.op == Op::kVecExtract ? result : OperandType(1);
+    if (instruction_.lane() < kVectorBytes / ByteWidth(lane)) return result;
+    return Fail("names lane ", instruction_.lane(), ", which a vector of ", types_.Describe(lane),
+                " lacks");
+  }
+
   TypeId Apply(RecordOp op) {
     constexpr absl::string_view kWanted = "a record, a sum or captures";
     const auto kinds = {TypeKind::kRecord, TypeKind::kSum, TypeKind::kCaptures};
@@ -372,7 +395,6 @@ class Rule {
   TypeId Apply(SequenceOp op) {
     using enum SequenceOp;
     const auto states_sequence = [&] { return StatedIs("a sequence", {TypeKind::kSequence}); };
-    const auto is_number = [](TypeId type) { return IsInteger(type) || IsFloat(type); };
     switch (op) {
       case kSeqNew:
       case kSeqAlloc:
@@ -410,10 +432,10 @@ class Rule {
         return stated_;
       case kSeqLoad:
         TakeBytes(/*is_written=*/false);
-        return is_number(stated_) ? stated_ : Fail("gives a number");
+        return IsNumber(stated_) ? stated_ : Fail("gives a number");
       case kSeqStore:
         TakeBytes(/*is_written=*/true);
-        TakeIf("a number", is_number);
+        TakeIf("a number", IsNumber);
         return {};
     }
   }
@@ -430,6 +452,7 @@ class Rule {
         return FitsInAny(stated_) ? stated_ : Fail("gives ", kWrappable);
       case AnyOp::kAnyTag:
       case AnyOp::kAnyBits:
+      case AnyOp::kAnyHash:
       case AnyOp::kAnyFromBits:
         return ApplySignature();
     }
@@ -501,14 +524,21 @@ class Rule {
   }
 
   TypeId ApplyToObjNew() {
-    uint32_t last_width = kWordBytes;
-    while (HasOperandsLeft() && fault_.empty()) {
+    const uint32_t element_fields = instruction_.obj_new().element_fields;
+    if (instruction_.args.size() > kMaxFields) return Fail("has more than ", kMaxFields, " fields");
+    if (element_fields > kMaxElementFields) return Fail("has too many fields in an element");
+    uint32_t last_width = kVectorBytes;
+    while (next_ < element_fields && fault_.empty()) {
       TakeIf("no scalar after a reference or a narrower scalar", [&](TypeId type) {
         const uint32_t width = type == kRef ? 0 : ByteWidth(type);
         return width <= std::exchange(last_width, width);
       });
     }
-    return next_ <= kMaxFields ? kRef : Fail("has more than ", kMaxFields, " fields");
+    if (element_fields == 0) next_ = instruction_.args.size();
+    while (HasOperandsLeft() && fault_.empty()) {
+      for (size_t field = 0; field < element_fields; ++field) Take(OperandType(field));
+    }
+    return kRef;
   }
 
   TypeId Apply(TerminatorOp op) {
@@ -526,6 +556,10 @@ class Rule {
       case kRaise:
         if (!own.raises) Fail("is in a function that does not declare what it raises");
         return TakeAll(own.raised);
+      case kTrap:
+        if (module_.stage >= Stage::kLaidOut) return Take(kRef);
+        TakeSequence("a sequence of i8", [](const Type& type) { return type.IsByteSequence(); });
+        return {};
       case kCall:
       case kTailCall:
         return TakeArguments(module_.functions[instruction_.function()].signature);

@@ -89,7 +89,8 @@ class Keeper {
       Sequence& sequence = function.TypeOf(variable) == ir::kRef ? references_ : scalars_;
       if (sequence.length == 0) sequence.value = function.NewVariable(ir::kRef);
       kept_[variable].sequence = sequence.value;
-      kept_[variable].index = function.Constant(ir::kI64, sequence.length++);
+      kept_[variable].index = function.Constant(ir::kI64, sequence.length);
+      sequence.length += function.TypeOf(variable) == ir::kV128 ? 2 : 1;
     }
   }
 

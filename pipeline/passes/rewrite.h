@@ -43,13 +43,4 @@ inline void RemoveDeadBlocks(Function& function, FunctionContext& context) {
   if (removed > 0) context.analyses.Invalidate();
 }
 
-// Declares a part of the runtime. It is named by its symbol, and as many `mark`s as make it unique.
-inline ir::ForeignId AddRuntimeForeign(Module& module, ir::Foreign foreign, char mark) {
-  foreign.name = foreign.symbol;
-  while (std::ranges::count(module.foreigns, foreign.name, &ir::Foreign::name) > 0) {
-    foreign.name += mark;
-  }
-  return module.foreigns.Add(std::move(foreign));
-}
-
 }  // namespace ingot::passes

@@ -13,7 +13,7 @@ IdVector<ValueId, const Instruction*> DefinitionsOf(const Function& function) {
 }
 
 size_t WeightOf(const Block& block) {
-  size_t weight = LengthOf(block) + block.params.size() + block.terminator.edges.size();
+  size_t weight = block.length() + block.params.size() + block.terminator.edges.size();
   ir::ForEachUse(block, [&](ValueId) { ++weight; });
   return weight;
 }

@@ -22,9 +22,6 @@ auto InstructionsOf(auto& function) {
 // By value: the instruction that gives it, or null. Good until the function changes.
 IdVector<ValueId, const Instruction*> DefinitionsOf(const Function& function);
 
-// Its instructions and its terminator.
-inline size_t LengthOf(const Block& block) { return block.instructions.size() + 1; }
-
 // The measure of budgets, which leaves nothing out: instructions, operands, edges, parameters and
 // locals count 1 each.
 size_t WeightOf(const Block& block);

@@ -64,6 +64,11 @@ void ingot_choose_blocks(Compaction compaction);
 /* Moves the marked objects out of them, and gives their bytes. */
 size_t ingot_compact(void);
 
+/* hashes.c, which only a program that asks for identity hashes links. These come while objects
+   that have just moved still hold their new addresses. */
+__attribute__((weak)) void ingot_follow_young_hashes(void);
+__attribute__((weak)) void ingot_follow_old_hashes(void);
+
 /* verifier.c: these end the program if the collector has broken an invariant. */
 void ingot_verify_heap(void);
 void ingot_verify_marks(void);

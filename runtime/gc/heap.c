@@ -215,6 +215,12 @@ static void mark_a_step(size_t bytes) {
 void ingot_collect(void) { collect(kWholeMajor); }
 void ingot_promote_all(void) { collect(kPromoteAll); }
 
+void ingot_recover_heap(void) {
+  /* Nothing walks the nursery, so any bound on what was allocated will do. */
+  ingot_context.heap_pointer = state.next_stop + kOvershootBytes;
+  collect(kWhatIsDue);
+}
+
 void ingot_make_room(void) {
   const bool must_collect = ingot_settings.stress || ingot_remembered.old.count >= kManyRemembered;
   if (ingot_context.heap_pointer < state.next_stop && !must_collect) return;

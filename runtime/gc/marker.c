@@ -7,6 +7,8 @@
 #include "runtime/gc/barrier.h"
 #include "runtime/gc/collector.h"
 
+const char ingot_mixed_records_v2 = 0;
+
 enum {
   /* An object is prefetched this many objects before it is looked at. */
   kLookahead = 16,
@@ -291,6 +293,7 @@ bool ingot_finish_marking(Budget budget, MarkResult* result) {
   result->weaks = clear_dead_weaks();
   result->stack_bytes = vacate_dead_homes();
   result->copied_bytes = ingot_compact();
+  if (ingot_follow_old_hashes != NULL) ingot_follow_old_hashes();
   if (ingot_settings.stress) ingot_verify_marks();
   /* A dead old object must not keep young ones alive: in a stream, each would keep the next. */
   filter_slot_set(&ingot_remembered.old, ingot_space.marks);

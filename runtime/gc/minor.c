@@ -101,6 +101,10 @@ SPECIALIZED IngotRef forward(Copier* copier, IngotRef object) {
   prefetch_neighbours(from, copy);
   if (__builtin_expect((header & INGOT_KIND_MASK) == INGOT_KIND_RECORD, 1)) {
     visit_record(copy, header, push_field, copier);
+  } else if ((uint32_t)header == ingot_header(INGOT_KIND_SEQUENCE, kWordBytes, 1, 0)) {
+    /* Some languages make all their records as sequences of references. */
+    for (IngotRef *slot = copy + 1, *end = slot + copy[0]; slot < end; ++slot)
+      push_field(copier, slot);
   } else if ((header & INGOT_KIND_MASK) != INGOT_KIND_SEQUENCE || header_refs(header) > 0) {
     copier->stack = push_other_fields(*copier, copy);
   }
@@ -228,6 +232,7 @@ MinorResult ingot_collect_young(size_t survivor_bytes) {
   }
   ingot_space.smallest = copier.old;
   const size_t weaks_promoted = update_weaks(&copier);
+  if (ingot_follow_young_hashes != NULL) ingot_follow_young_hashes();
 
   /* So that a reference that the collector was not told of fails at once. */
   if (ingot_settings.stress) {

@@ -76,7 +76,23 @@ SPECIALIZED void visit_elements(uint64_t* sequence, size_t first, size_t end, Vi
   }
 }
 
+SPECIALIZED void visit_mixed_record(uint64_t* record, uint64_t header, Visitor* visit,
+                                    void* state) {
+  const size_t words = header_size(header);
+  const uint64_t in_header = header_refs(header) & ((1 << INGOT_HEADER_BITMAP_WORDS) - 1);
+  const size_t bitmap_words = (words + 63) / 64;
+  for (size_t index = 0; index < bitmap_words; ++index) {
+    const bool is_small = words <= INGOT_HEADER_BITMAP_WORDS;
+    const uint64_t bitmap = is_small ? in_header : record[words - bitmap_words + index];
+    visit_bitmap(record + 64 * index, bitmap, visit, state);
+  }
+}
+
 SPECIALIZED void visit_record(uint64_t* record, uint64_t header, Visitor* visit, void* state) {
+  if (__builtin_expect(header >> INGOT_HEADER_MIXED_SHIFT & 1, 0)) {
+    visit_mixed_record(record, header, visit, state);
+    return;
+  }
   IngotRef* const end = record + header_size(header);
   for (IngotRef* slot = end - header_refs(header); slot < end; ++slot) visit(state, slot);
 }

@@ -10,13 +10,5 @@ set_source_files_properties(reals.c PROPERTIES COMPILE_OPTIONS -frounding-math)
 file(GLOB sml_sources CONFIGURE_DEPENDS *.c)
 ingot_runtime_archive(ingot_sml ${sml_sources})
 
-# The same library for `ingot interp`, which stands in for the runtime.
-add_library(ingot_sml_interpreted MODULE ${sml_sources} ../fail.c ../interpreted/host.c)
-target_compile_definitions(ingot_sml_interpreted PRIVATE _GNU_SOURCE)
-target_compile_options(ingot_sml_interpreted PRIVATE -ffp-contract=off)
-target_include_directories(ingot_sml_interpreted
-                           PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runtime/include)
+ingot_interpreted_library(ingot_sml_interpreted ${sml_sources})
 target_link_libraries(ingot_sml_interpreted PRIVATE gmp m)
-target_link_options(ingot_sml_interpreted PRIVATE -Wl,--no-undefined)
-set_target_properties(ingot_sml_interpreted PROPERTIES
-                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/ingot)

@@ -1,9 +1,7 @@
 /* The homes of stacks: large, given pages lazily, and guarded at their ends. */
 #include <signal.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 #include "runtime/stacks/switch.h"
 
@@ -33,7 +31,7 @@ static char* shadow_guard(const Home* home) {
   return home->shadow.start + home->shadow.bytes - guard_bytes();
 }
 
-static bool is_in_a_guard(uintptr_t address) {
+bool ingot_is_in_a_guard(uintptr_t address) {
   for (const Home* home = ingot_homes.all; home < ingot_homes.all + ingot_homes.count; ++home) {
     const bool has_native = home->native.start != NULL;
     if (has_native && address - (uintptr_t)home->native.start < guard_bytes()) return true;
@@ -42,15 +40,22 @@ static bool is_in_a_guard(uintptr_t address) {
   return false;
 }
 
-static void on_fault(int number, siginfo_t* info, void* context) {
-  (void)context;
-  if (info->si_code > 0 && is_in_a_guard((uintptr_t)info->si_addr)) {
-    static const char kMessage[] = "ingot: stack overflow; INGOT_MAX_STACK sets the limit\n";
-    fflush(stdout);
-    _exit(write(STDERR_FILENO, kMessage, sizeof(kMessage) - 1) < 0 ? 2 : 1);
+static bool is_guard_open;
+
+bool ingot_open_guard(uintptr_t address) {
+  const Region stack = ingot_homes.running->native;
+  const size_t offset = (address - (uintptr_t)stack.start) & -(size_t)kLargestPageBytes;
+  if (offset < guard_bytes() / 2 || offset >= guard_bytes()) return false;
+  is_guard_open = true;
+  return mprotect(stack.start + offset, guard_bytes() - offset, PROT_READ | PROT_WRITE) == 0;
+}
+
+void ingot_close_guards(void) {
+  for (size_t index = 0; is_guard_open && index < ingot_homes.count; ++index) {
+    char* start = ingot_homes.all[index].native.start;
+    if (start != NULL) mprotect(start, guard_bytes(), PROT_NONE);
   }
-  signal(number, SIG_DFL);
-  raise(number);
+  is_guard_open = false;
 }
 
 static size_t stagger(const Home* home) { return (home - ingot_homes.all) * kStaggerBytes; }
@@ -161,13 +166,8 @@ int ingot_run(int (*body)(void)) {
   map_native_stack(home);
 
   const Region signal_stack = ingot_map(kSignalStackBytes, 0);
-  stack_t outer_signal_stack;
-  sigaltstack(&(stack_t){.ss_sp = signal_stack.start, .ss_size = signal_stack.bytes},
-              &outer_signal_stack);
-  struct sigaction outer_action;
-  sigaction(SIGSEGV,
-            &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},
-            &outer_action);
+  const stack_t outer_signal_stack = ingot_use_signal_stack(signal_stack);
+  const struct sigaction outer_action = ingot_handle_faults();
 
   ucontext_t outer;
   ucontext_t inner;
@@ -185,4 +185,42 @@ int ingot_run(int (*body)(void)) {
   home->native = (Region){0};
   home->native_top = NULL;
   return running_result;
+}
+
+static struct {
+  Region native; /* Kept from one visit to the next. */
+  char* outer_pointer;
+  void (*body)(void* data);
+  void* data;
+} visit;
+
+static void run_visit(void) {
+  visit.body(visit.data);
+  char* ended = NULL;
+  ingot_switch_native_stack(&ended, visit.outer_pointer, NULL, 0);
+}
+
+void ingot_call_at_home(void (*body)(void* data), void* data) {
+  static _Thread_local bool has_signal_stack;
+  static char* no_arguments[] = {NULL};
+  if (ingot_homes.count == 0) ingot_start(0, no_arguments);
+  Home* home = ingot_homes.all;
+  if (home->native_top != NULL) {
+    body(data);
+    return;
+  }
+  if (visit.native.start == NULL) {
+    map_native_stack(home);
+    visit.native = home->native;
+    ingot_handle_faults();
+  }
+  if (!has_signal_stack) ingot_use_signal_stack(ingot_map(kSignalStackBytes, 0));
+  has_signal_stack = true;
+  home->native = visit.native;
+  home->native_top = visit.native.start + visit.native.bytes;
+  visit.body = body;
+  visit.data = data;
+  ingot_switch_native_stack(&visit.outer_pointer, home->native_top, run_visit, 0);
+  home->native = (Region){0};
+  home->native_top = NULL;
 }

@@ -8,7 +8,7 @@ target_link_libraries(ingot PRIVATE ingot_cli)
 target_link_options(ingot PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections
                     -Wl,-z,pack-relative-relocs)
 add_dependencies(ingot ingot-worker ingot-clang-worker ingot-front-end ingot-prof
-                 ingot_main ingot_runtime ingot_sml_interpreted ingot_sml)
+                 ingot_main ingot_runtime ingot_sml_interpreted ingot_sml ingot_wasm_interpreted)
 
 # The C files of `ingot build` find <ingot/runtime.h> in the same place as when it is installed.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)

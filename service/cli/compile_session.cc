@@ -77,6 +77,7 @@ void CompileSession::Declare(Flags& flags, Goal goal) {
   }
   inspection_.Declare(flags);
   loader_.Declare(flags);
+  wasm_.Declare(flags);
   service_.Declare(flags);
 }
 
@@ -133,9 +134,11 @@ absl::StatusOr<v1::CompileRequest> CompileSession::MakeRequest(
   return request;
 }
 
-absl::Status CompileSession::Compile(const std::vector<std::string>& paths) {
+absl::Status CompileSession::Compile(const std::vector<std::string>& paths, WasmInputs::Use use) {
   INGOT_ASSIGN_OR_RETURN(const std::unique_ptr<Compiler> compiler, service_.Open());
   INGOT_ASSIGN_OR_RETURN(v1::CompileRequest request, MakeRequest(paths));
+  const std::optional<std::string> header = loader_.HeaderPath();
+  INGOT_RETURN_IF_ERROR(wasm_.Prepare(request, use, header.has_value()));
   {
     const std::string subject =
         paths.size() == 1 ? std::string(FileName(paths[0])) : absl::StrCat(paths.size(), " files");
@@ -146,6 +149,10 @@ absl::Status CompileSession::Compile(const std::vector<std::string>& paths) {
                        step.total() > 0 ? absl::StrCat(" ", step.done(), "/", step.total()) : ""));
     };
     INGOT_ASSIGN_OR_RETURN(response_, compiler->Compile(std::move(request), show));
+  }
+  if (header && !wasm_.empty()) {
+    INGOT_RETURN_IF_ERROR(CheckNotAnInput(*header, paths));
+    INGOT_RETURN_IF_ERROR(WriteOutput(*header, wasm_.header(), /*executable=*/false));
   }
   PrintMessages(response_);
   PrintKeyParts(response_);

@@ -10,6 +10,7 @@
 #include "ingot/v1/compiler.pb.h"
 #include "service/cli/input_loader.h"
 #include "service/cli/inspection_flags.h"
+#include "service/cli/wasm_inputs.h"
 #include "service/command/reports.h"
 #include "service/command/service_flags.h"
 
@@ -34,10 +35,12 @@ class CompileSession {
   // Whether standard output is taken by the JSON report.
   bool json() const { return json_; }
 
-  absl::Status Compile(const std::vector<std::string>& paths);
+  absl::Status Compile(const std::vector<std::string>& paths,
+                       WasmInputs::Use use = WasmInputs::Use::kApart);
 
   // After Compile.
   const v1::CompileResponse& response() const { return response_; }
+  const WasmInputs& wasm() const { return wasm_; }
   const std::string& exports_source() const { return loader_.exports_source(); }
   std::vector<const v1::Artifact*> Artifacts(v1::ArtifactKind kind) const;
 
@@ -54,6 +57,7 @@ class CompileSession {
   Goal goal_ = Goal::kMachineCode;
   ServiceFlags service_;
   InputLoader loader_;
+  WasmInputs wasm_;
   InspectionFlags inspection_;
   v1::CompileOptions options_;
   std::optional<std::string> level_;

@@ -37,7 +37,8 @@ constexpr MltonFlag kMltonFlags[] = {
     {"-mlb-path-var", "'NAME VALUE'", "Set an ML Basis path variable"},
     {"-mlb-path-map", "FILE", "Read ML Basis path variables from a file", true},
     {"-const", "'NAME VALUE'", "Set a compile-time constant"},
-    {"-export-header", "FILE", "Write a C header for the program's _export declarations", true},
+    {"-export-header", "FILE",
+     "Write a C header for the program's _export declarations, or for a WebAssembly module", true},
 };
 
 // `prefix` goes from the names of files in SSA2's source markers.
@@ -78,6 +79,12 @@ void InputLoader::Declare(Flags& flags) {
   }
   flags.Option("--mlton-flags", "'FLAGS'", raw_mlton_arguments_,
                "Any other flags for mlton, split at spaces");
+}
+
+std::optional<std::string> InputLoader::HeaderPath() const {
+  static_assert(std::string_view(std::end(kMltonFlags)[-1].name) == "-export-header");
+  const std::vector<std::string>& paths = mlton_values_.back();
+  return paths.empty() ? std::nullopt : std::optional(paths.back());
 }
 
 std::vector<std::string> InputLoader::MltonCommand() const {
@@ -155,6 +162,8 @@ absl::StatusOr<v1::Input> InputLoader::Load(const std::string& path) {
   input.set_name(path == "-" ? "<stdin>" : ToValidUtf8(path));
   const formats::InputFormat* format = formats::FormatWithExtension(extension);
   if (format == nullptr) {
+    if (const auto advice = formats::HowToConvert(input.name()))
+      return RequestError(input.name(), *advice);
     return UsageError(absl::StrCat("cannot tell the format of ", input.name(),
                                    "; give --format, or end the name in ",
                                    ListExtensions(/*with_llvm=*/true)));

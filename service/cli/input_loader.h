@@ -1,6 +1,7 @@
 // Reads the programs that the command line names. Standard ML goes through MLton's front end.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ class InputLoader {
 
   // After Load: C source that must be linked in, for what Standard ML inputs export.
   const std::string& exports_source() const { return exports_source_; }
+
+  // The file that --export-header names, if any.
+  std::optional<std::string> HeaderPath() const;
 
   // Set before Load: makes MLton keep its source markers.
   bool keep_source_markers = false;

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "absl/algorithm/container.h"
+#include "absl/container/flat_hash_set.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
@@ -83,9 +84,15 @@ absl::StatusOr<std::vector<std::string>> Linker::TakeNativeInputs(
   return programs;
 }
 
-absl::StatusOr<std::string> Linker::Link(const v1::CompileResponse& response,
-                                         const std::string& triple,
-                                         absl::string_view c_source) const {
+WasmInputs::Use Linker::WasmUse() const {
+  const bool has_c =
+      shared_ || !native_inputs_.empty() || !libraries_.empty() || !driver_options_.empty();
+  return has_c ? WasmInputs::Use::kLinkedWithC : WasmInputs::Use::kLinkedAlone;
+}
+
+absl::StatusOr<std::string> Linker::Link(const CompileSession& session,
+                                         const std::string& triple) const {
+  const std::string& c_source = session.exports_source();
   const std::string prefix = ProgramFolder() + "/..";
   const std::string runtime = absl::StrCat(prefix, "/lib/ingot/", triple, "/");
   if (access(runtime.c_str(), R_OK) != 0) {
@@ -104,15 +111,30 @@ absl::StatusOr<std::string> Linker::Link(const v1::CompileResponse& response,
                      {"-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,-u,ingot_exports"});
   }
   LanguageLibraries languages;
-  for (const v1::Artifact& artifact : response.artifacts()) {
+  absl::flat_hash_set<std::string> defined;
+  const auto add_object = [&](absl::string_view object) {
+    const codegen::ObjectSummary summary = codegen::SummarizeObject(object);
+    languages.AddObject(summary);
+    for (const absl::string_view symbol : summary.defined) defined.emplace(symbol);
+  };
+  for (const v1::Artifact& artifact : session.response().artifacts()) {
     if (artifact.kind() != v1::ARTIFACT_KIND_OUTPUT || artifact.target() != triple) continue;
     arguments.push_back(absl::StrCat(folder.path(), "/", artifact.input(), ".o"));
     INGOT_RETURN_IF_ERROR(WriteFileAtomically(arguments.back(), artifact.content()));
-    languages.AddObject(codegen::SummarizeObject(artifact.content()));
+    add_object(artifact.content());
   }
   for (const std::string& path : native_inputs_) {
     if (Extension(path) != ".o") continue;
-    languages.AddObject(codegen::SummarizeObject(ReadFile(path).value_or("")));
+    add_object(ReadFile(path).value_or(""));
+  }
+  // A module's references to its imports are weak, since it cannot know which kind will be there.
+  std::vector<const WasmImport*> left_to_c;
+  for (const WasmImport& import : session.wasm().imports()) {
+    if (defined.contains(import.module_symbol) || defined.contains(import.host_symbol)) continue;
+    if (import.host_symbol.empty() || WasmUse() == WasmInputs::Use::kLinkedAlone)
+      return import.Unresolved();
+    left_to_c.push_back(&import);
+    arguments.push_back("-Wl,-u," + import.host_symbol);
   }
   if (!c_source.empty()) {
     arguments.push_back(folder.path() + "/exports.c");
@@ -142,6 +164,11 @@ absl::StatusOr<std::string> Linker::Link(const v1::CompileResponse& response,
   INGOT_RETURN_IF_ERROR(result.status());
   // The linker's list of all that is undefined would hide the cause.
   if (result->exit_status != 0 && !found.ok()) return found;
+  for (const WasmImport* import : left_to_c) {
+    const bool is_missing =
+        absl::StrContains(result->output, "undefined reference to `" + import->host_symbol + "'");
+    if (result->exit_status != 0 && is_missing) return import->Unresolved();
+  }
   std::fwrite(result->output.data(), 1, result->output.size(), stderr);
   if (result->exit_status != 0) return ExplainFailure(result->output, triple);
   return ReadFile(executable);

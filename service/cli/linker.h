@@ -5,12 +5,8 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "absl/strings/string_view.h"
 #include "pipeline/support/flags.h"
-
-namespace ingot::v1 {
-class CompileResponse;
-}
+#include "service/cli/compile_session.h"
 
 namespace ingot::client {
 
@@ -22,10 +18,12 @@ class Linker {
   // rest.
   absl::StatusOr<std::vector<std::string>> TakeNativeInputs(const std::vector<std::string>& paths);
 
-  // Links the objects that `response` has for the resolved `triple` and any `c_source`, and returns
-  // the executable's bytes. The driver's messages go to standard error.
-  absl::StatusOr<std::string> Link(const v1::CompileResponse& response, const std::string& triple,
-                                   absl::string_view c_source) const;
+  // After TakeNativeInputs.
+  WasmInputs::Use WasmUse() const;
+
+  // Links what a session has compiled for the resolved `triple`, and returns the executable's
+  // bytes. The driver's messages go to standard error.
+  absl::StatusOr<std::string> Link(const CompileSession& session, const std::string& triple) const;
 
  private:
   std::vector<std::string> native_inputs_, libraries_, library_folders_, driver_options_;

@@ -94,6 +94,7 @@ std::vector<v1::KeyPart> ExplainKey(const KeyContext& context, const v1::Compile
   for (const v1::Input& input : canonical.inputs()) {
     add("input", absl::StrCat(v1::Format_Name(input.format()), " ",
                               absl::BytesToHexString(input.digest().sha256())));
+    if (!input.library_name().empty()) add("library", absl::CEscape(input.library_name()));
   }
   if (const v1::ClangOptions& clang = canonical.options().clang(); !clang.version().empty()) {
     add(clang.thin_lto() ? "clang-thin-lto" : "clang", absl::CEscape(clang.version()));
@@ -129,6 +130,7 @@ absl::StatusOr<KeyedRequest> KeyRequest(Request& whole, const KeyContext& contex
     absl::StrAppend(&names, input.name(), "\n");
     v1::Input& entry = *canonical.add_inputs();
     entry.set_format(input.format());
+    entry.set_library_name(input.library_name());
     entry.mutable_digest()->set_sha256(digest.sha256());
   }
   INGOT_ASSIGN_OR_RETURN(const std::string implied, ResolveOptions(request, context.pipelines));

@@ -42,9 +42,9 @@ class ModuleJob {
   absl::Status Run(v1::Input& input, const std::vector<const v1::Input*>& profiles) {
     const auto parse = [&](Executor& executor) {
       const std::string content = std::move(*input.mutable_content());
-      return formats::ReadModule(static_cast<formats::Format>(input.format()), input.name(),
-                                 content,
-                                 {&executor, NeedsOwnPositions(options_), RuntimeAbiOf(options_)});
+      return formats::ReadModule(
+          static_cast<formats::Format>(input.format()), input.name(), content,
+          {&executor, NeedsOwnPositions(options_), RuntimeAbiOf(options_), input.library_name()});
     };
     INGOT_ASSIGN_OR_RETURN(ir::Module module, Stage("parse", parse));
 

@@ -134,6 +134,20 @@ absl::Status CheckProfileInputs(const v1::CompileRequest& request) {
   return RequestError(name, "a profile cannot steer LLVM input", absl::StatusCode::kUnimplemented);
 }
 
+bool IsWasm(const v1::Input& input) { return input.format() == v1::FORMAT_WASM; }
+
+// No runtime of the first ABI can link WebAssembly, and no user of it expects the oldest CPU.
+void PrepareForWasm(v1::CompileOptions& options) {
+  options.set_runtime_abi(std::max(options.runtime_abi(), 2U));
+  if (options.targets().empty()) options.add_targets();
+  for (v1::Target& target : *options.mutable_targets()) {
+    const auto resolved = codegen::ResolveTarget(
+        target.triple().empty() ? codegen::HostTriple() : target.triple(), "");
+    if (resolved.ok() && target.cpu().empty())
+      target.set_cpu(std::string(resolved->info().wasm_cpu));
+  }
+}
+
 // ResolveOptions, for a request with ClangOptions.
 absl::StatusOr<std::string> ResolveClangOptions(const v1::CompileRequest& request) {
   v1::CompileOptions others = request.options();
@@ -252,6 +266,7 @@ absl::StatusOr<std::string> ResolveOptions(v1::CompileRequest& request,
   if (IsLlvm(request.inputs(0)) && options.profile().ByteSizeLong() != 0) {
     return RequestError("", "LLVM input cannot be profiled", absl::StatusCode::kUnimplemented);
   }
+  if (std::ranges::any_of(request.inputs(), IsWasm)) PrepareForWasm(options);
   // Only a worker can read a pipeline of LLVM's.
   std::unique_ptr<std::string> llvm_passes;
   if (IsLlvm(request.inputs(0))) llvm_passes.reset(options.release_passes());

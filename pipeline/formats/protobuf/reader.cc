@@ -105,7 +105,7 @@ class MessageReader {
       const uint32_t index = Index(type.defined(), types_.size(), "type");
       if (!failed() && types_[index].valid()) return types_[index];
       Fail(absl::StrCat("type ", index, " has no name, so it must come before this one"));
-    } else if (type.primitive() >= v1::Type::BOOL && type.primitive() <= v1::Type::REF) {
+    } else if (type.primitive() >= v1::Type::BOOL && type.primitive() <= v1::Type::V128) {
       return TypeId(type.primitive() - v1::Type::BOOL);
     }
     Fail("a type is missing, or is an unknown primitive");
@@ -174,6 +174,11 @@ class MessageReader {
         place_ = {PlaceKind::kType, index};
         ir::Type type = ReadStructure(definition);
         if (definition.has_tag()) type.tag = definition.tag();
+        if (definition.has_parent()) {
+          const uint32_t parent = Index(definition.parent(), types_.size(), "type");
+          if (!failed()) type.parent = types_[parent];
+          if (!type.parent.valid()) Fail("its parent has no name");
+        }
         if (named) {
           module_.types.Define(types_[index], std::move(type));
         } else {
@@ -196,7 +201,8 @@ class MessageReader {
     ir::Foreign foreign{
         .name = message.name(),
         .symbol = message.symbol().empty() ? message.name() : message.symbol(),
-        .kind = ToEnum(message.kind(), ir::Foreign::Kind::kCollects, "kind of foreign")};
+        .kind = ToEnum(message.kind(), ir::Foreign::Kind::kCollects, "kind of foreign"),
+        .is_weak = message.is_weak()};
     for (const auto& param : message.params()) foreign.params.push_back(read_param(param));
     if (message.has_result()) foreign.result = read_param(message.result());
     if (message.has_fixed_params()) foreign.fixed_params = message.fixed_params();
@@ -256,6 +262,8 @@ class MessageReader {
     module_.dynamic_rounding = message_.dynamic_rounding();
     module_.handles_signals = message_.handles_signals();
     module_.reenters_stacks = message_.reenters_stacks();
+    module_.keeps_frames = message_.keeps_frames();
+    module_.sealed = message_.sealed();
     module_.source_files.assign(message_.source_files().begin(), message_.source_files().end());
     for (const v1::SourceFunction& source : message_.source_functions()) {
       module_.source_functions.push_back({source.name(), ReadPosition(source.position())});

@@ -51,6 +51,7 @@ void WriteSignature(const ir::Signature& signature, v1::Signature* out) {
 void WriteDefinition(const ir::Type& type, v1::TypeDefinition* out) {
   out->set_name(type.name);
   if (type.tag) out->set_tag(*type.tag);
+  if (type.parent.valid()) out->set_parent(type.parent.index - ir::kPrimitiveTypeCount);
   switch (type.kind) {
     case TypeKind::kRecord:
       return WriteFields(type.fields, out->mutable_record());
@@ -100,6 +101,7 @@ void WriteForeign(const ir::Foreign& foreign, v1::Foreign* out) {
   if (foreign.result) write_param(*foreign.result, out->mutable_result());
   if (foreign.fixed_params) out->set_fixed_params(*foreign.fixed_params);
   out->set_kind(static_cast<v1::Foreign::Kind>(foreign.kind));
+  out->set_is_weak(foreign.is_weak);
 }
 
 void WriteConstantOrGlobal(const ir::Module& module, const ir::Value& value, v1::Operand* out) {
@@ -231,6 +233,8 @@ void WriteMessage(const ir::Module& module, v1::Module& message) {
   message.set_dynamic_rounding(module.dynamic_rounding);
   message.set_handles_signals(module.handles_signals);
   message.set_reenters_stacks(module.reenters_stacks);
+  message.set_keeps_frames(module.keeps_frames);
+  message.set_sealed(module.sealed);
   if (module.entry.valid()) message.set_entry(module.functions[module.entry].name);
   for (const std::string& file : module.source_files) message.add_source_files(AsUtf8(file));
   for (const ir::SourceFunction& source : module.source_functions) {

@@ -16,6 +16,7 @@
 
 #include "pipeline/formats/ssa2/functions.h"
 #include "pipeline/ir/builder.h"
+#include "pipeline/ir/edit.h"
 #include "pipeline/ir/graph.h"
 
 namespace ingot::ssa2 {
@@ -56,14 +57,6 @@ std::optional<Site> FirstCopy(const ir::Module& module, const ir::Function& func
 std::vector<BlockId> ReachedFrom(const ir::Function& function, BlockId first) {
   const ir::DepthFirstWalk walk(ir::ControlFlowGraph(function), first.index);
   return {walk.preorder.begin(), walk.preorder.end()};
-}
-
-ir::ForeignId AddForeign(ir::Module& module, ir::Foreign foreign) {
-  foreign.name = foreign.symbol;
-  while (std::ranges::count(module.foreigns, foreign.name, &ir::Foreign::name) > 0) {
-    foreign.name += "_";
-  }
-  return module.foreigns.Add(std::move(foreign));
 }
 
 // The record's first field is mutable, so that it is an object, which C can hold.
@@ -128,11 +121,13 @@ bool CutAtFirstCopy(ir::Module& module, ir::FunctionId id) {
   ir::Function start = MakeStart(module, record, rest_id);
   start.name = names.Take(main.name + ".start");
   module.functions.Add(std::move(start));
-  const ir::ForeignId start_symbol = AddForeign(module, {.symbol = kStartSymbol});
+  const ir::ForeignId start_symbol = ir::AddRuntimeForeign(module, {.symbol = kStartSymbol}, '_');
   const ir::ForeignId copy_as_call =
-      AddForeign(module, {.symbol = "ingot_sml_thread_copy_as_call_v2",
-                          .params = {{ir::kPtr}, {record}},
-                          .kind = ir::Foreign::Kind::kCollects});
+      ir::AddRuntimeForeign(module,
+                            {.symbol = "ingot_sml_thread_copy_as_call_v2",
+                             .params = {{ir::kPtr}, {record}},
+                             .kind = ir::Foreign::Kind::kCollects},
+                            '_');
 
   main.blocks[site->block].instructions.pop_back();
   ir::Builder builder(module, main);

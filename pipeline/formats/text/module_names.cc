@@ -44,6 +44,9 @@ ModuleNames::ModuleNames(const ir::Module& module) : module_(module) {
     }
     sizes_.Add(size);
   }
+  // A type that has the name of the vector would hide it.
+  names_[ir::kV128] = std::string(kVectorWord);
+  MakeUnique(names_);
   const auto looks_like_alias = [&](absl::string_view name) {
     return absl::ConsumePrefix(&name, alias_prefix_) && !name.empty() &&
            absl::ascii_isdigit(name[0]);
@@ -103,7 +106,10 @@ std::string ModuleNames::Definition(TypeId id) {
     out += "(" + List(type.signature.params, spell) + ")";
     return out + SpellOutcomes(module_.types, type.signature, spell);
   }
-  if (type.kind != TypeKind::kSum) return out + "(" + List(type.fields, spell_field) + ")";
+  if (type.kind != TypeKind::kSum) {
+    out += "(" + List(type.fields, spell_field) + ")";
+    return type.parent.valid() ? out + " extends " + Spell(type.parent) : out;
+  }
 
   const bool is_long = type.variants.size() > kMostCasesOnALine;
   const char* separator = is_long ? "\n  " : " ";
@@ -146,7 +152,7 @@ std::string SpellConstantOrGlobal(const ir::Module& module, const ir::Value& val
       value.type == expected ? "" : absl::StrCat(ir::kPrimitiveNames[value.type.index], " ");
   if (value.type == ir::kF32) return type + SpellFloat<float>(static_cast<uint32_t>(value.bits));
   if (value.type == ir::kF64) return type + SpellFloat<double>(value.bits);
-  return absl::StrCat(type, ir::SignExtend(value.bits, value.type));
+  return absl::StrCat(type, value.type == ir::kV128 ? 0 : ir::SignExtend(value.bits, value.type));
 }
 
 }  // namespace ingot::formats

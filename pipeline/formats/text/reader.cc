@@ -137,6 +137,10 @@ class TextReader {
       module_.reenters_stacks = true;
     } else if (lexer_.Accept("handles_signals")) {
       module_.handles_signals = true;
+    } else if (lexer_.Accept("keeps_frames")) {
+      module_.keeps_frames = true;
+    } else if (lexer_.Accept("sealed")) {
+      module_.sealed = true;
     } else if (lexer_.Accept("stage")) {
       const auto stage = ir::FindStage(lexer_.token().spelling);
       if (!stage) return lexer_.FailExpecting("source, first_order, laid_out, checked or rooted");
@@ -232,6 +236,8 @@ class TextReader {
         foreign.symbol = lexer_.TakeName(Kind::kWord, "a C symbol");
       } else if (lexer_.Accept("pure")) {
         foreign.kind = ir::Foreign::Kind::kPure;
+      } else if (lexer_.Accept("weak")) {
+        foreign.is_weak = true;
       } else if (lexer_.Accept("collects")) {
         foreign.kind = ir::Foreign::Kind::kCollects;
       } else {

@@ -42,7 +42,8 @@ TypeId Scope::ParseType() {
 
 TypeId Scope::ParseTypeWithin() {
   const uint32_t start = lexer.offset();
-  if (const auto primitive = FindPrimitive(lexer.token().spelling)) {
+  const auto primitive = FindPrimitive(lexer.token().spelling);
+  if (primitive && !(primitive == ir::kV128 && types.contains(kVectorWord))) {
     lexer.Advance();
     return *primitive;
   }
@@ -79,9 +80,13 @@ TypeId Scope::Expand(TypeName& name, uint32_t offset) {
 }
 
 ir::Type Scope::ParseDefinition() {
-  if (AtStructure()) return ParseStructure();
-  lexer.FailExpecting("a type with parts (`alias` gives any type another name)");
-  return {};
+  if (!AtStructure()) {
+    lexer.FailExpecting("a type with parts (`alias` gives any type another name)");
+    return {};
+  }
+  ir::Type type = ParseStructure();
+  if (lexer.Accept("extends")) type.parent = ParseType();
+  return type;
 }
 
 ir::Type Scope::ParseStructure() {

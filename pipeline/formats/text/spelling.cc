@@ -52,6 +52,7 @@ std::optional<ir::Global::Kind> FindInitializerKeyword(absl::string_view word) {
 }
 
 bool IsReservedWord(absl::string_view word) {
+  if (word == kVectorWord) return false;
   return FindPrimitive(word) || FindTypeKeyword(word) || Find<size_t>(kOtherReservedWords, word);
 }
 

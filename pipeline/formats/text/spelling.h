@@ -11,6 +11,9 @@
 
 namespace ingot::formats {
 
+// This primitive's name is not reserved: a module may give it to a type of its own, which hides it.
+inline constexpr absl::string_view kVectorWord = ir::kPrimitiveNames[ir::kV128.index];
+
 std::optional<ir::TypeId> FindPrimitive(absl::string_view word);
 
 // The word that starts a type of this kind, and the kind that a word starts. Not for primitives.

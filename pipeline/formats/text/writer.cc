@@ -24,6 +24,7 @@ std::string SpellForeign(ModuleNames& names, const ir::Foreign& foreign) {
   if (foreign.symbol != foreign.name) out += " symbol " + Quoted(foreign.symbol);
   if (foreign.kind == ir::Foreign::Kind::kPure) out += " pure";
   if (foreign.kind == ir::Foreign::Kind::kCollects) out += " collects";
+  if (foreign.is_weak) out += " weak";
   return out;
 }
 
@@ -67,6 +68,8 @@ std::string Settings(const ir::Module& module) {
   if (module.dynamic_rounding) out += "dynamic_rounding\n";
   if (module.reenters_stacks) out += "reenters_stacks\n";
   if (module.handles_signals) out += "handles_signals\n";
+  if (module.keeps_frames) out += "keeps_frames\n";
+  if (module.sealed) out += "sealed\n";
   if (module.entry.valid()) {
     absl::StrAppend(&out, "entry ", WithSigil('@', module.functions[module.entry].name), "\n");
   }

@@ -28,6 +28,7 @@ class DeclarationChecker {
   absl::Status Run() {
     using enum Place::Kind;
     INGOT_RETURN_IF_ERROR(CheckEach(kType, types_, &DeclarationChecker::CheckType));
+    INGOT_RETURN_IF_ERROR(CheckEach(kType, types_, &DeclarationChecker::CheckParent));
     INGOT_RETURN_IF_ERROR(CheckEach(kForeign, module_.foreigns, &DeclarationChecker::CheckForeign));
     INGOT_RETURN_IF_ERROR(
         CheckEach(kFunction, module_.functions, &DeclarationChecker::CheckFunction));
@@ -86,9 +87,38 @@ class DeclarationChecker {
     // A sequence and its frozen form are the same object.
     const Type& other = types_[owner->second];
     const bool is_twin = type.kind == TypeKind::kSequence && other.kind == type.kind &&
-                         HaveSameTypes(type.fields, other.fields);
+                         HaveSameTypes(type.fields, other.fields) && type.parent == other.parent;
     if (is_new || is_twin) return absl::OkStatus();
     return Fault("tag ", *type.tag, " belongs to ", types_.Describe(owner->second));
+  }
+
+  absl::Status CheckParent(TypeId id) const {
+    const Type& type = types_[id];
+    if (!type.parent.valid()) return absl::OkStatus();
+    size_t ancestors = 0;
+    for (TypeId above = type.parent; above.valid(); above = types_[above].parent) {
+      if (!types_.contains(above)) return Fault("type ", above.index, " does not exist");
+      if (++ancestors > kMaxAncestors) {
+        return Fault("the type extends itself, or more than ", kMaxAncestors, " others");
+      }
+    }
+    const Type& parent = types_[type.parent];
+    const auto can_be_related = [&](const Type& each) {
+      return !each.name.empty() && each.tag.value_or(0) != 0 && each.kind == type.kind &&
+             each.kind != TypeKind::kClosure;
+    };
+    if (!can_be_related(type) || !can_be_related(parent) || type.tag == parent.tag) {
+      return Fault(
+          "a type and its parent must be named records, or named sequences, each with a "
+          "tag of its own from 1 up");
+    }
+    if (type.kind == TypeKind::kSequence) {
+      return Require(parent.fields.empty() || HaveSameTypes(type.fields, parent.fields),
+                     "a sequence must have its parent's fields, unless that has none");
+    }
+    const auto inherited = absl::MakeConstSpan(type.fields).subspan(0, parent.fields.size());
+    return Require(std::ranges::equal(inherited, parent.fields),
+                   "a record must start with its parent's fields");
   }
 
   absl::Status CheckShape(const Type& type) const {
@@ -122,7 +152,10 @@ class DeclarationChecker {
   }
 
   static absl::Status CheckSignatureShape(const Signature& signature) {
-    if (std::max({signature.params.size(), signature.results.size(), signature.raised.size()}) >
+    const auto words = [](const std::vector<TypeId>& types) {
+      return types.size() + std::ranges::count(types, kV128);
+    };
+    if (std::max({words(signature.params), words(signature.results), words(signature.raised)}) >
         kMaxParams) {
       return Fault("more than ", kMaxParams, " parameters, results or raised values");
     }
@@ -141,6 +174,7 @@ class DeclarationChecker {
   }
 
   absl::Status CheckForeignParam(const Foreign::Param& param, bool is_result) const {
+    if (param.type == kV128) return Fault("a vector cannot go to or come from C");
     if (!param.by_value || !types_.contains(param.type)) {
       INGOT_RETURN_IF_ERROR(CheckValueType(module_, param.type));
       return Require(!is_result || types_.kind(param.type) != TypeKind::kSequence,
@@ -190,6 +224,10 @@ class DeclarationChecker {
       INGOT_RETURN_IF_ERROR(CheckName(function.c_name, c_names_));
       if (signature.results.size() > 1)
         return Fault("a function that C calls has at most one result");
+      if (std::ranges::count(signature.params, kV128) > 0 ||
+          signature.results == std::vector{kV128}) {
+        return Fault("a vector cannot go to or come from C");
+      }
     }
     return CheckPosition(module_, function.position);
   }
@@ -228,7 +266,7 @@ class DeclarationChecker {
         return CheckAsOperation(global, Op::kCopy);
       case kObject:
         return laid_out ? CheckAsOperation(global, Op::kObjNew)
-                        : CheckAsOperation(global, Op::kNew, global.variant);
+                        : CheckAsOperation(global, Op::kNew, {global.variant});
       case kSequence:
         return laid_out ? CheckLaidOutSequence(global) : CheckAsOperation(global, Op::kSeqOf);
       case kBytes: {
@@ -241,18 +279,18 @@ class DeclarationChecker {
       case kAny:
         return CheckAsOperation(global, Op::kAnyFrom);
       case kCode:
-        return CheckAsOperation(global, Op::kCode, global.function.index);
+        return CheckAsOperation(global, Op::kCode, {global.function.index});
       case kClosure:
-        return CheckAsOperation(global, Op::kClosure, global.function.index);
+        return CheckAsOperation(global, Op::kClosure, {global.function.index});
     }
     return Fault("unknown kind of global");
   }
 
   // An initializer obeys the rule of the operation that would make the same value.
-  absl::Status CheckAsOperation(const Global& global, Op op, uint32_t immediate = 0) const {
+  absl::Status CheckAsOperation(const Global& global, Op op, Immediates immediates = {}) const {
     INGOT_RETURN_IF_ERROR(CheckStage(module_, op));
     Function scratch;
-    Instruction instruction{.op = op, .immediates = {immediate}};
+    Instruction instruction{.op = op, .immediates = immediates};
     for (const Value& arg : global.args) instruction.args.push_back(scratch.values.Add(arg));
     INGOT_ASSIGN_OR_RETURN(const TypeId type,
                            ResultType(module_, scratch, instruction, global.type));
@@ -274,7 +312,7 @@ class DeclarationChecker {
     }
     return CheckAsOperation(
         {.type = global.type, .args = {global.args.begin(), global.args.begin() + fields}},
-        Op::kObjNew);
+        Op::kObjNew, ObjNew{.element_fields = global.element_fields});
   }
 
   // A function that C calls with structs must agree with the foreign that describes them.
@@ -337,7 +375,7 @@ absl::Status CheckValueType(const Module& module, TypeId type) {
   const TypeKind kind = module.types.kind(type);
   const bool fits =
       module.stage >= Stage::kLaidOut
-          ? IsScalar(type) || type == kRef
+          ? IsScalar(type) || type == kRef || type == kV128
           : type != kRef && (kind != TypeKind::kClosure || module.stage == Stage::kSource);
   if (fits) return absl::OkStatus();
   return Fault("no value has the type ", module.types.Describe(type), " at stage ",
@@ -347,6 +385,9 @@ absl::Status CheckValueType(const Module& module, TypeId type) {
 absl::Status CheckValue(const Module& module, const Value& value) {
   INGOT_RETURN_IF_ERROR(CheckValueType(module, value.type));
   if (value.is_constant()) {
+    if (value.type == kV128 && module.stage >= Stage::kLaidOut) {
+      return Require(value.bits == 0, "a constant vector must be zero; `vec.make` makes others");
+    }
     if (!IsScalar(value.type) && value.type != kRef) return Fault("a constant must be a scalar");
     if (value.bits != Truncate(value.bits, value.type)) return Fault("a constant exceeds its type");
     if (value.type == kRef && value.bits != 0 && value.bits % 2 == 0) {

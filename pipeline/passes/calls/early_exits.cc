@@ -57,6 +57,7 @@ std::optional<Function> EarlyExitsOf(const Module& module, FunctionId id, size_t
   if (kept.empty()) return std::nullopt;
 
   Function part;
+  part.is_stub = module.keeps_frames;  // What is left of the call still has a frame of its own.
   part.signature = whole.signature;
   part.runs = whole.runs;
   ir::CloneBlocks(whole, kept, part);

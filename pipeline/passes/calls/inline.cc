@@ -20,6 +20,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "pipeline/analysis/run_counts.h"
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/semantics.h"
@@ -58,6 +59,12 @@ bool WrapsOwnResult(const Function& function, FunctionId id) {
                     std::ranges::count(instruction.args, after.params[0]) == 1;
            });
   });
+}
+
+// An object's way into an `any`, or out of one, takes no code.
+bool OnlyChangesType(const Function& function, const Instruction& instruction) {
+  if (instruction.op == Op::kAnyFrom) return function.TypeOf(instruction.args[0]) != ir::kI64;
+  return instruction.op == Op::kAnyAssume && function.TypeOf(instruction.result) != ir::kI64;
 }
 
 // Each run of a body starts with its locals `bogus`.
@@ -117,6 +124,26 @@ void Redirect(const Module& module, Function& caller, BlockId block, const Termi
   const bool needs_handler = has_handler && signature.raises && exit.edges.size() == 1;
   if (needs_handler) exit.edges.push_back(call.edges[1]);
   if (needs_dead_end) caller.blocks.Add({});
+}
+
+// Notes in the blocks from `first` on, which are a copy of `callee`, the call that they stand for.
+void NoteFrames(Module& module, Function& caller, size_t first, const Function& callee,
+                ir::Position call) {
+  constexpr size_t kLongestList = 1000;
+  std::vector<std::string>& frames = module.inlined_frames;
+  const std::string outer = (callee.is_stub ? "" : callee.name + "\n") + frames[call.inlined];
+  absl::flat_hash_map<uint32_t, uint32_t> extended;
+  for (Block& block : std::views::drop(caller.blocks, first)) {
+    ir::ForEachInstruction(block, [&](Instruction& instruction) {
+      uint32_t& inlined = instruction.position.inlined;
+      const auto [entry, is_new] = extended.try_emplace(inlined, frames.size());
+      if (is_new) {
+        const std::string list = frames[inlined] + outer;
+        frames.push_back(list.substr(0, list.rfind('\n', kLongestList) + 1));
+      }
+      inlined = entry->second;
+    });
+  }
 }
 
 // Gives the blocks from `first` on, which are a copy of `callee`, their share of its counts.
@@ -293,6 +320,7 @@ class Inliner {
       const Function& caller = module_.functions[id];
       if (caller.blocks.empty() || WrapsOwnResult(caller, id)) continue;
       const analysis::LoopForest loops(ir::ControlFlowGraph(caller), ir::kEntryBlock.index);
+      const size_t old_blocks = caller.blocks.size();
       InlineCalls(id, "early-exits", [&](FunctionId callee, BlockId site, uint64_t count) {
         const bool repeats =
             components.of[callee.index] == components.of[id.index] || loops.Depth(site.index) > 0;
@@ -301,7 +329,7 @@ class Inliner {
         const bool is_chosen = parts[callee] && repeats && !is_cold && !is_tail_call;
         return is_chosen ? &*parts[callee] : nullptr;
       });
-      ir::RemoveUnreachableBlocks(module_.functions[id]);
+      if (caller.blocks.size() > old_blocks) ir::RemoveUnreachableBlocks(module_.functions[id]);
     }
   }
 
@@ -328,18 +356,19 @@ size_t SizeOf(const Function& function) {
     ir::ForEachInstruction(block, [&](const Instruction& instruction) {
       const Op op = instruction.op;
       const bool is_free = op == Op::kJump || op == Op::kReturn || op == Op::kUnreachable ||
-                           op == Op::kCopy || ir::IsProfileMarker(op);
+                           op == Op::kCopy || ir::IsProfileMarker(op) || op == Op::kTrap ||
+                           OnlyChangesType(function, instruction);
       size += is_free ? 0 : 1 + instruction.args.size() / kOperandsPerInstruction;
     });
     size += block.terminator.cases.size() / kCasesPerInstruction;
-    parts += LengthOf(block);
+    parts += block.length();
     passed += block.params.size();
     ir::ForEachTerminatorUse(block.terminator, [&](ValueId) { ++passed; });
   }
   return std::max({size, parts / kPartsPerInstruction, passed / kPassedPerInstruction});
 }
 
-void Splice(const Module& module, Function& caller, BlockId site, const Function& callee) {
+void Splice(Module& module, Function& caller, BlockId site, const Function& callee) {
   // Each exit of the callee gets a copy of an edge of the call, so that must be short.
   constexpr size_t kMostCopiedArgs = 64;
   for (size_t edge = 0; edge < caller.blocks[site].terminator.edges.size(); ++edge) {
@@ -359,6 +388,7 @@ void Splice(const Module& module, Function& caller, BlockId site, const Function
 
   const Terminator call = std::move(caller.blocks[site].terminator);
   caller.blocks[site].terminator = JumpTo(body, call.args, call.position);
+  if (module.keeps_frames) NoteFrames(module, caller, body.index, callee, call.position);
   if (call.op == Op::kTailCall) return;
   for (size_t index = 0; index < callee.blocks.size(); ++index) {
     Redirect(module, caller, BlockId(body.index + index), call);

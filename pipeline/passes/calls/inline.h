@@ -17,6 +17,6 @@ inline size_t RoomToGrow(size_t weight, size_t growth) {
 }
 
 // Appends the callee's blocks to the caller, and makes the call that ends `site` a jump to them.
-void Splice(const Module& module, Function& caller, BlockId site, const Function& callee);
+void Splice(Module& module, Function& caller, BlockId site, const Function& callee);
 
 }  // namespace ingot::passes

@@ -52,12 +52,12 @@ struct SplitOptions : Options {
 constexpr size_t kPiecesLeftWhole = 3;
 
 // Profile markers must balance within a function. The exits of a piece must fit in a function's
-// results, whatever their types.
+// results, whatever their types, of which the vector counts twice.
 bool IsWorthSplitting(const Function& function, size_t piece_size) {
-  constexpr size_t kMostValues = (ir::kMaxParams - 1) / ir::kPrimitiveTypeCount;
+  constexpr size_t kMostValues = (ir::kMaxParams - 1) / (ir::kPrimitiveTypeCount + 1);
   size_t size = 0;
   for (const Block& block : function.blocks) {
-    size += LengthOf(block);
+    size += block.length();
     if (std::max(block.params.size(), block.terminator.args.size()) > kMostValues) return false;
   }
   return size > kPiecesLeftWhole * piece_size && !HasScopeMarkers(function);
@@ -112,7 +112,7 @@ void GroupWideSwitches(Function& function, size_t piece_size) {
   const ir::DominatorTree dominators(graph, ir::kEntryBlock.index);
   std::vector<size_t> below(graph.size(), 0);
   for (const uint32_t index : std::views::reverse(dominators.preorder())) {
-    below[index] += LengthOf(function.blocks[BlockId(index)]);
+    below[index] += function.blocks[BlockId(index)].length();
     if (index != ir::kEntryBlock.index) below[dominators.Parent(index)] += below[index];
   }
   for (const BlockId id : function.blocks.ids()) {
@@ -188,7 +188,7 @@ Cuts ChooseCuts(const Function& function, const ir::ConfinedValues& confined,
   std::vector<size_t> loop_size(forest.loops().size(), 0);
   for (const BlockId id : function.blocks.ids()) {
     const uint32_t loop = forest.LoopOf(id.index);
-    if (loop != analysis::kNoLoop) loop_size[loop] += LengthOf(function.blocks[id]);
+    if (loop != analysis::kNoLoop) loop_size[loop] += function.blocks[id].length();
   }
   FoldIntoOuterLoops(forest, loop_size, std::plus());
 
@@ -203,7 +203,7 @@ Cuts ChooseCuts(const Function& function, const ir::ConfinedValues& confined,
     const BlockId id(index);
     if (id == ir::kEntryBlock) break;
     const Block& block = function.blocks[id];
-    weight[index] += LengthOf(block);
+    weight[index] += block.length();
     uint32_t loop = forest.LoopOf(index);
     if (forest.IsHeader(index) && !forest.loops()[loop].irreducible) {
       loop = forest.loops()[loop].parent;
@@ -213,7 +213,7 @@ Cuts ChooseCuts(const Function& function, const ir::ConfinedValues& confined,
     const size_t passed = liveness.LiveIn(id).size() + block.params.size() + forest.Depth(index);
     const bool is_in_whole_loop =
         loop != analysis::kNoLoop && loop_size[loop] <= largest_whole_loop;
-    const bool may_cut = !is_in_whole_loop && !is_crossed[index] && passed <= ir::kMaxParams;
+    const bool may_cut = !is_in_whole_loop && !is_crossed[index] && passed <= ir::kMaxParams / 2;
     size_t least_size = IsLandmark(block) ? options.size : options.size * 3 / 2;
     if (cuts.counts.Of(id) >= least_hot) least_size *= options.hot_pieces;
     if (may_cut && weight[index] >= std::max(least_size, options.value_cost * passed)) {

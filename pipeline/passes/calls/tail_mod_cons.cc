@@ -67,7 +67,9 @@ std::optional<Site> FindSite(const Function& function, FunctionContext& context,
     }
     for (size_t field = 0; field < instruction.args.size(); ++field) {
       if (instruction.args[field] != after.params[0]) continue;
-      if (site || instruction.op != Op::kObjNew) return std::nullopt;
+      const bool is_record =
+          instruction.op == Op::kObjNew && instruction.obj_new().element_fields == 0;
+      if (site || !is_record) return std::nullopt;
       site = {id, index, field, ir::ObjectShape(function, instruction).offsets[field]};
     }
   }
@@ -177,9 +179,10 @@ class Rewriter {
 };
 
 void TailModCons(Function& function, FunctionContext& context, const TailModConsOptions& options) {
-  if (context.module.reenters_stacks || function.signature.results != std::vector{ir::kRef}) return;
+  if (context.module.reenters_stacks || context.module.keeps_frames) return;
+  if (function.signature.results != std::vector{ir::kRef}) return;
   size_t size = 0;
-  for (const Block& block : function.blocks) size += LengthOf(block);
+  for (const Block& block : function.blocks) size += block.length();
   if (size > options.max_size) return;
   std::vector<Site> sites;
   for (const BlockId id : function.blocks.ids()) {

@@ -93,7 +93,7 @@ std::vector<BlockId> FastCycles(const Function& function, FunctionContext& conte
 
 size_t SizeOf(const Function& function, const std::vector<BlockId>& cycles) {
   size_t size = 0;
-  for (const BlockId id : cycles) size += LengthOf(function.blocks[id]);
+  for (const BlockId id : cycles) size += function.blocks[id].length();
   return size;
 }
 

@@ -62,6 +62,9 @@ void DeclareRuntimeFunctions(Module& module, LayoutPlan& plan) {
   plan.coroutine_entry = declare("ingot_coroutine_entry", {{ir::kPtr}, {ir::kRef}, {ir::kRef}});
   plan.stack_current = declare("ingot_stack_current", {});
   plan.stack_switch = declare("ingot_stack_switch", {{ir::kRef}, {ir::kRef}});
+  plan.identity_hash = AddRuntimeForeign(
+      module, {.symbol = "ingot_identity_hash_v2", .params = {{ir::kRef}}, .result = {{ir::kI64}}},
+      '\'');
 }
 
 // Fills LayoutPlan::globals, and makes the globals of the lowered module.
@@ -187,6 +190,7 @@ absl::Status Layout(Module& module, ModuleContext& context) {
     plan.code_types[id] = lowered_types.Code(std::move(signature));
   }
   IdVector<GlobalId, Global> globals = GlobalLowering(module, plan).Run();
+  plan.tag_tests = PlanTagTests(module, globals);
   const size_t own_foreigns = module.foreigns.size();
   DeclareRuntimeFunctions(module, plan);
 

@@ -21,6 +21,8 @@ using ir::kBool, ir::kI32, ir::kI64, ir::kPtr, ir::kRef;
 constexpr uint32_t kWeakAliasClass = 100000;
 // With more arms than this, a default that is never taken spares the range check of a jump table.
 constexpr size_t kFewArms = 3;
+// A sequence of up to so many listed fields is made as cheaply as a record.
+constexpr size_t kMostListedFields = 256;
 
 void CheckOutlivesLayout(Op op) {
   INGOT_CHECK(ir::InfoOf(op).last_stage >= ir::Stage::kLaidOut,
@@ -183,6 +185,16 @@ class BodyLowering {
   ValueId LowerSequenceOf(const Instruction& instruction) {
     const Shape& shape = RepresentationOf(instruction.result).shapes[0];
     const size_t length = instruction.args.size() / std::max<size_t>(shape.fields.size(), 1);
+    if (length > 0 && !shape.order.empty() && instruction.args.size() <= kMostListedFields) {
+      ValueList fields;
+      for (size_t start = 0; start < instruction.args.size(); start += shape.fields.size()) {
+        for (const uint32_t field : shape.order) {
+          fields.push_back(Use(instruction.args[start + field]));
+        }
+      }
+      const ir::ObjNew listed{shape.tag, true, static_cast<uint32_t>(shape.order.size())};
+      return builder_.Emit(Op::kObjNew, kRef, std::move(fields), listed);
+    }
     const ValueId sequence =
         NewSequence(Op::kObjAllocSequence, shape, builder_.Constant(kI64, length));
     for (size_t index = 0; index < length; ++index) {
@@ -218,6 +230,12 @@ class BodyLowering {
     return Convert(Compute(Op::kOr, Compute(Op::kShl, integer, 1), 1), kRef);
   }
   ValueId Untag(ValueId reference) { return Compute(Op::kAShr, Convert(reference, kI64), 1); }
+
+  // Whether an `any` was made of something other than an integer.
+  bool HoldsObject(ValueId any) const {
+    const Instruction* made = definitions_[any];
+    return made != nullptr && made->op == Op::kAnyFrom && source_.TypeOf(made->args[0]) != kI64;
+  }
 
   ValueId LowerAnyTag(ValueId reference) {
     const BlockId object = builder_.AddBlock();
@@ -312,7 +330,10 @@ class BodyLowering {
       case ir::AnyOp::kAnyAssume:
         return ResultType(instruction) == kI64 ? Untag(operand) : operand;
       case ir::AnyOp::kAnyTag:
+        if (HoldsObject(instruction.args[0])) return Emit(instruction, Op::kObjTag);
         return LowerAnyTag(operand);
+      case ir::AnyOp::kAnyHash:
+        return Emit(instruction, Op::kForeignCall, {plan_.identity_hash.index});
       case ir::AnyOp::kAnyBits:
       case ir::AnyOp::kAnyFromBits:
         return Convert(operand, ResultType(instruction));
@@ -439,12 +460,31 @@ class BodyLowering {
       return builder_.Branch(IsImmediate(value), success, failure);
     }
     success.args.insert(success.args.begin(), value);
-    const BlockId object = builder_.AddBlock();
-    builder_.Branch(IsImmediate(value), failure, {object, {}, success.weight});
-    builder_.SetBlock(object);
+    if (!HoldsObject(terminator.args[0])) {
+      const BlockId object = builder_.AddBlock();
+      builder_.Branch(IsImmediate(value), failure, {object, {}, success.weight});
+      builder_.SetBlock(object);
+    }
     const ValueId tag = builder_.Emit(Op::kObjTag, kI32, {value});
-    Terminator& test = builder_.Terminate(Op::kSwitch, {tag}, {success, failure});
-    test.cases = {*module_.types[terminator.type()].tag};
+    const TagTest& test = plan_.tag_tests.at(terminator.type());
+    if (test.table.valid()) {
+      const BlockId second_try = builder_.AddBlock();
+      builder_.Branch(IsInTable(test, tag, 0), success, {second_try, {}, failure.weight});
+      builder_.SetBlock(second_try);
+      return builder_.Branch(IsInTable(test, tag, 1), success, failure);
+    }
+    absl::InlinedVector<Edge, 2> edges(test.tags.size(), success);
+    edges.push_back(failure);
+    builder_.Terminate(Op::kSwitch, {tag}, std::move(edges)).cases = test.tags;
+  }
+
+  ValueId IsInTable(const TagTest& test, ValueId tag, size_t attempt) {
+    const ValueId slot =
+        Compute(Op::kLShr, Compute(Op::kMul, tag, test.multipliers[attempt]), test.shift);
+    const ValueId table = lowered_.Intern(Value::OfGlobal(kRef, test.table));
+    const ValueId found = builder_.Emit(Op::kObjLoadElement, kI32, {table, Convert(slot, kI64)},
+                                        ir::ObjAccess{.element_bytes = ir::ByteWidth(kI32)});
+    return builder_.Emit(Op::kEq, kBool, {found, tag});
   }
 
   void LowerTerminator(const Terminator& terminator) {
@@ -470,6 +510,7 @@ class BodyLowering {
   ir::Builder builder_{module_, lowered_};
   ValueTable<ValueId> values_{source_};
   BlockTable<BlockId> blocks_{source_};
+  const IdVector<ValueId, const Instruction*> definitions_ = DefinitionsOf(source_);
 };
 
 }  // namespace

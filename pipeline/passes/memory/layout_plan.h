@@ -3,8 +3,10 @@
 
 #include <optional>
 
+#include "absl/container/flat_hash_map.h"
 #include "pipeline/passes/ir_names.h"
 #include "pipeline/passes/memory/representation.h"
+#include "pipeline/passes/memory/tag_tests.h"
 
 namespace ingot::passes {
 
@@ -15,7 +17,9 @@ struct LayoutPlan {
   // What stands for each global; nothing if it holds no information.
   IdVector<GlobalId, std::optional<Value>> globals;
   // The runtime's functions behind some operations.
-  ir::ForeignId weak_new, stack_new, stack_current, stack_switch, coroutine_entry;
+  ir::ForeignId weak_new, stack_new, stack_current, stack_switch, coroutine_entry, identity_hash;
+  // For each type that a cast tests for.
+  absl::flat_hash_map<TypeId, TagTest> tag_tests;
 
   TypeId Lowered(TypeId type) const { return representations[type].type; }
 };

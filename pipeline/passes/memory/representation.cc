@@ -4,6 +4,7 @@
 #include <bit>
 #include <initializer_list>
 #include <tuple>
+#include <utility>
 
 #include "pipeline/ir/graph.h"
 
@@ -35,6 +36,40 @@ uint32_t AliasClass(std::initializer_list<uint32_t> facts) {
   return hash % kClassCount + 1;
 }
 
+// Scalars by falling width, and then references.
+void SortByWidth(Shape& shape) {
+  std::ranges::sort(shape.order, {}, [&](uint32_t field) {
+    const TypeId type = shape.fields[field].type;
+    return std::tuple(type == ir::kRef, -int64_t{ir::ByteWidth(type)}, field);
+  });
+}
+
+// Finds room in an object that has some fields already: in the last gap between two, or at the end.
+class FreeRoom {
+ public:
+  explicit FreeRoom(const Shape& shape) {
+    for (const uint32_t field : shape.order) Occupy(shape.fields[field]);
+  }
+
+  uint32_t Take(TypeId type) {
+    const uint32_t in_gap = ir::RoundUp(gap_start_, ir::AlignmentOf(type));
+    if (in_gap + ir::ByteWidth(type) > gap_end_) {
+      return Occupy({type, ir::RoundUp(end_, ir::AlignmentOf(type))});
+    }
+    gap_start_ = in_gap + ir::ByteWidth(type);
+    return in_gap;
+  }
+
+ private:
+  uint32_t Occupy(FieldPlace place) {
+    if (place.offset > end_) std::tie(gap_start_, gap_end_) = std::pair(end_, place.offset);
+    end_ = place.offset + ir::ByteWidth(place.type);
+    return place.offset;
+  }
+
+  uint32_t gap_start_ = 0, gap_end_ = 0, end_ = 0;
+};
+
 class Chooser {
  public:
   explicit Chooser(const ir::TypeTable& types) : types_(types), chosen_(types.size()) {}
@@ -63,15 +98,36 @@ class Chooser {
         Box(id, 0, chosen_[id].shapes[0]);
       }
     }
+    IdVector<TypeId, bool> is_extended(types_.size(), false);
+    for (const TypeId id : types_.ids()) Extend(id, is_extended);
     return std::move(chosen_);
   }
 
  private:
+  // A record keeps its parent's fields in their places. It recurses only through the ancestors.
+  void Extend(TypeId id, IdVector<TypeId, bool>& is_extended) {
+    const ir::Type& type = types_[id];
+    if (!type.parent.valid() || type.kind != TypeKind::kRecord || is_extended[id]) return;
+    is_extended[id] = true;
+    Extend(type.parent, is_extended);
+    const Shape& parent = chosen_[type.parent].shapes[0];
+    Shape& shape = chosen_[id].shapes[0];
+    std::ranges::copy(parent.fields, shape.fields.begin());
+    FreeRoom room(parent);
+    for (const uint32_t field : shape.order) {
+      if (field < parent.fields.size()) continue;
+      FieldPlace& place = shape.fields[field];
+      place.offset = room.Take(place.type);
+      if (type.fields[field].is_mutable) place.alias_class = AliasClass({shape.tag, field});
+    }
+    std::ranges::sort(shape.order, {}, [&](uint32_t field) { return shape.fields[field].offset; });
+  }
+
   void Seed(TypeId id, bool is_recursive) {
     const TypeKind kind = types_.kind(id);
     Representation& chosen = chosen_[id];
     const TypeId pointer = kind == TypeKind::kCode ? ir::kPtr : ir::kRef;
-    chosen.type = ir::IsScalar(id) ? id : pointer;
+    chosen.type = ir::IsScalar(id) || id == ir::kV128 ? id : pointer;
     chosen.is_always_pointer =
         kind == TypeKind::kSequence || kind == TypeKind::kWeak || kind == TypeKind::kStack ||
         (is_recursive && (kind != TypeKind::kSum || types_[id].variants.size() == 1));
@@ -107,18 +163,14 @@ class Chooser {
 
   void Box(TypeId id, uint32_t variant, Shape& shape) const {
     shape.kind = Shape::Kind::kBoxed;
-    // Scalars by falling width, and then references.
-    std::ranges::sort(shape.order, {}, [&](uint32_t field) {
-      const TypeId type = shape.fields[field].type;
-      return std::tuple(type == ir::kRef, -int64_t{ir::ByteWidth(type)}, field);
-    });
+    SortByWidth(shape);
     uint32_t alignment = 1;
     for (const uint32_t field : shape.order) {
       FieldPlace& place = shape.fields[field];
-      place.offset = ir::RoundUp(shape.bytes, ir::ByteWidth(place.type));
+      place.offset = ir::RoundUp(shape.bytes, ir::AlignmentOf(place.type));
       shape.bytes = place.offset + ir::ByteWidth(place.type);
       shape.refs += place.type == ir::kRef;
-      alignment = std::max(alignment, ir::ByteWidth(place.type));
+      alignment = std::max(alignment, ir::AlignmentOf(place.type));
     }
     shape.bytes = ir::RoundUp(shape.bytes, alignment);
     // An immutable sequence may be a frozen one, which was written under its mutable type.
@@ -138,7 +190,8 @@ class Chooser {
   void ChooseForRecord(TypeId id, bool is_recursive) {
     Representation& chosen = chosen_[id];
     Shape shape = Start(id, 0);
-    if (!is_recursive && !shape.has_identity && shape.order.size() == 1) {
+    if (!is_recursive && !shape.has_identity && shape.order.size() == 1 &&
+        shape.fields[shape.order[0]].type != ir::kV128) {
       shape.kind = Shape::Kind::kTransparent;
       chosen.type = shape.fields[shape.order[0]].type;
       chosen.is_always_pointer = OfOnlyField(id, 0, shape).is_always_pointer;

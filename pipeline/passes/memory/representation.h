@@ -31,7 +31,7 @@ struct Shape {
   bool has_identity = false;
   std::vector<FieldPlace> fields;
   std::vector<uint32_t> order;  // The fields that take room, by rising offset.
-  uint32_t bytes = 0;           // Of a boxed form, without its header.
+  uint32_t bytes = 0;           // Of a sequence's element.
   uint32_t refs = 0;
 };
 

@@ -239,7 +239,7 @@ class Shrinker final : private Threader {
         return;
       }
     }
-    if (keeps_frame_) return;
+    if (keeps_frame_ || module_.keeps_frames) return;
     // Both paths close every open marker, so the markers of either can go before the call.
     const BlockId continuation = call.edges[0].target;
     if (!OnlyPassesOn(call.edges[0], Op::kReturn)) return;

@@ -8,6 +8,8 @@ namespace {
 
 // Every use of a global follows its aliases anew, so a long chain must not be followed to its end.
 constexpr int kMaxAliases = 32;
+// The same for an object's ways into an `any` and out again.
+constexpr int kMaxRewraps = 16;
 
 // The operation that gives the same as a checked one that does not overflow, if one is known.
 std::optional<Op> WrappingTwin(Op checked) {
@@ -86,12 +88,54 @@ ValueId Simplifier::Wrapped(ValueId any) {
   return global != nullptr ? Import(global->args[0]) : OperandOf(any, Op::kAnyFrom);
 }
 
-// An integer loses its top bit in an `any`.
-ValueId Simplifier::Unwrap(ValueId wrapped, TypeId type) {
-  if (!wrapped.valid() || function_.TypeOf(wrapped) != type) return {};
-  if (type != ir::kI64) return wrapped;
+ValueId Simplifier::Earlier(ValueId object) {
+  const ValueId any = OperandOf(object, Op::kAnyAssume);
+  const ValueId wrapped = any.valid() ? Wrapped(any) : ValueId();
+  if (!wrapped.valid()) return {};
+  // On a path that never runs, the two may have nothing in common.
+  const TypeId before = function_.TypeOf(wrapped), after = function_.TypeOf(object);
+  const bool is_related =
+      module_.types.IsSubtype(before, after) || module_.types.IsSubtype(after, before);
+  const bool has_family =
+      module_.types[before].parent.valid() || module_.types[after].parent.valid();
+  return is_related && has_family ? wrapped : ValueId();
+}
+
+ValueId Simplifier::Earliest(ValueId object) {
+  for (int step = 0; step < kMaxRewraps; ++step) {
+    const ValueId earlier = Earlier(object);
+    if (!earlier.valid()) break;
+    object = earlier;
+  }
+  return object;
+}
+
+ValueId Simplifier::Unwrap(ValueId any, TypeId type) {
+  ValueId wrapped = Wrapped(any);
+  for (int step = 0; wrapped.valid() && function_.TypeOf(wrapped) != type; ++step) {
+    wrapped = step < kMaxRewraps ? Earlier(wrapped) : ValueId();
+  }
+  if (!wrapped.valid() || type != ir::kI64) return wrapped;
+  // An integer loses its top bit in an `any`.
   const std::optional<uint64_t> bits = Bits(wrapped);
   return bits ? function_.Constant(type, static_cast<int64_t>(*bits << 1) >> 1) : ValueId();
+}
+
+std::optional<bool> Simplifier::IsBogus(ValueId any) {
+  if (DefinedBy(any, Op::kBogus) != nullptr || GlobalOf(any, Global::Kind::kBogus) != nullptr) {
+    return true;
+  }
+  if (DefinedBy(any, Op::kAnyFromBits) != nullptr) return false;
+  const ValueId wrapped = Wrapped(any);
+  if (!wrapped.valid()) return std::nullopt;
+  const ValueId object = Earliest(wrapped);
+  const Instruction* made = Definition(object);
+  const bool is_there = function_.TypeOf(object) == ir::kI64 ||
+                        (made != nullptr && (ir::InfoOf(made->op).effects & ir::kFresh) != 0) ||
+                        GlobalOf(object, Global::Kind::kObject) != nullptr ||
+                        GlobalOf(object, Global::Kind::kSequence) != nullptr ||
+                        GlobalOf(object, Global::Kind::kBytes) != nullptr;
+  return is_there ? std::optional(false) : std::nullopt;
 }
 
 ValueId Simplifier::Simplify(const Instruction& instruction) {
@@ -134,9 +178,12 @@ ValueId Simplifier::Simplify(const Instruction& instruction) {
     case Op::kRefBits:
       return OperandOf(args[0], Op::kRefFromBits);
     case Op::kAnyBits:
+      if (const ValueId integer = Unwrap(args[0], ir::kI64); integer.valid()) {
+        return function_.Constant(type, *Bits(integer) << 1 | 1);
+      }
       return OperandOf(args[0], Op::kAnyFromBits);
     case Op::kAnyAssume:
-      return Unwrap(Wrapped(args[0]), type);
+      return Unwrap(args[0], type);
     case Op::kSelect:
       if (const auto condition = Bits(args[0])) return args[*condition != 0 ? 1 : 2];
       if (type == ir::kBool && Bits(args[1]) == 1 && Bits(args[2]) == 0) return args[0];
@@ -217,6 +264,11 @@ ValueId Simplifier::Binary(Op op, ValueId left, ValueId right) {
 ValueId Simplifier::Same(ValueId left, ValueId right) {
   if (left == right) return function_.Constant(ir::kBool, true);
   const TypeId type = function_.TypeOf(left);
+  if (type == ir::kAny) {
+    const std::optional<bool> first = IsBogus(left), second = IsBogus(right);
+    if (first && second && (*first || *second))
+      return function_.Constant(ir::kBool, first == second);
+  }
   if (module_.types.kind(type) != TypeKind::kSum) return {};
   const std::optional<uint64_t> variant = KnownCase(left);
   const std::optional<uint64_t> other = KnownCase(right);
@@ -227,7 +279,8 @@ ValueId Simplifier::Same(ValueId left, ValueId right) {
 }
 
 ValueId Simplifier::Field(const Instruction& get) {
-  const ValueId object = get.args[0];
+  const ValueId object = Earliest(get.args[0]);
+  if (!module_.types.IsSubtype(function_.TypeOf(object), function_.TypeOf(get.args[0]))) return {};
   if (KnownCase(object) != get.variant()) return {};
   if (module_.types.Fields(function_.TypeOf(object), get.variant())[get.field()].is_mutable) {
     return {};
@@ -250,6 +303,7 @@ ValueId Simplifier::Rebuilt(const Instruction& made) {
 }
 
 ValueId Simplifier::Length(ValueId sequence) {
+  sequence = Earliest(sequence);
   if (const ValueId thawed = OperandOf(sequence, Op::kSeqFreeze); thawed.valid()) sequence = thawed;
   for (const Op op : {Op::kSeqNew, Op::kSeqAlloc}) {
     if (const ValueId length = OperandOf(sequence, op); length.valid()) return length;
@@ -291,8 +345,13 @@ std::optional<Decision> Simplifier::Decide(const Instruction& terminator) {
     const auto key = [&](TypeId type) {
       return std::pair(type == ir::kI64, module_.types[type].tag);
     };
-    if (wrapped.valid() && key(function_.TypeOf(wrapped)) != key(terminator.type())) return kFails;
-    const ValueId value = Unwrap(wrapped, terminator.type());
+    const auto may_be = [&](TypeId type) {
+      return key(type) == key(terminator.type()) ||
+             module_.types.IsSubtype(type, terminator.type()) ||
+             module_.types.IsSubtype(terminator.type(), type);
+    };
+    if (wrapped.valid() && !may_be(function_.TypeOf(Earliest(wrapped)))) return kFails;
+    const ValueId value = Unwrap(terminator.args[0], terminator.type());
     return value.valid() ? std::optional(Decision{0, value}) : std::nullopt;
   }
   if (!ir::IsChecked(op)) return std::nullopt;

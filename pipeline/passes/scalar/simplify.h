@@ -53,7 +53,13 @@ class Simplifier {
   std::optional<uint64_t> Bits(ValueId value) const;
   ValueId Import(const Value& value) { return SeeThroughGlobal(function_.Intern(value)); }
   ValueId Wrapped(ValueId any);
-  ValueId Unwrap(ValueId wrapped, TypeId type);
+  ValueId Unwrap(ValueId any, TypeId type);
+  // What an object was before its last way into an `any` and out again, or an invalid id.
+  ValueId Earlier(ValueId object);
+  // What it was at first, as far as is known. That may be of another type.
+  ValueId Earliest(ValueId object);
+  // Whether an `any` is sure to be `bogus`, or sure not to be.
+  std::optional<bool> IsBogus(ValueId any);
 
   ValueId Binary(Op op, ValueId left, ValueId right);
   ValueId Same(ValueId left, ValueId right);

@@ -23,8 +23,12 @@ typedef uintptr_t IngotRef;
      bits 1-2     the kind
      bit 3        set if the object never moves: it is large, or has been pinned
      bits 4-17    a record's size in words, at least 1, or an element's size in bytes
-     bits 18-31   the references at the end of the record or of each element
-     bits 32-63   the tag */
+     bits 18-30   the references at the end of the record or of each element
+     bit 31       set in a mixed record
+     bits 32-63   the tag
+
+   A mixed record has its fields in any order, and a bitmap of the words that are references. If
+   it has at most 13 words, that is in bits 18-30. Otherwise it is the record's last words. */
 enum {
   INGOT_KIND_RECORD = 0 << 1,
   INGOT_KIND_SEQUENCE = 1 << 1,
@@ -34,7 +38,9 @@ enum {
   INGOT_HEADER_LARGE = 1 << 3,
   INGOT_HEADER_SIZE_SHIFT = 4,
   INGOT_HEADER_REFS_SHIFT = 18,
+  INGOT_HEADER_MIXED_SHIFT = 31,
   INGOT_HEADER_TAG_SHIFT = 32,
+  INGOT_HEADER_BITMAP_WORDS = 13,
   INGOT_HEADER_FIELD_MASK = (1 << 14) - 1,
   INGOT_ELEMENTS_OFFSET = 8,
 };
@@ -94,6 +100,20 @@ typedef struct IngotStaticRoots {
   const IngotRef* objects;
 } IngotStaticRoots;
 
+/* Each function of a module that keeps its frames has one of these in this section. */
+#define INGOT_TRACE_SECTION "ingot_traces"
+typedef struct IngotPlace {
+  int32_t code; /* How far it lies from this field. */
+  uint32_t number;
+} IngotPlace;
+typedef struct IngotTrace {
+  uint32_t place_bytes, name_bytes;
+  IngotPlace function; /* Its start and its size. */
+  /* Then more places: each is an instruction, with the index of the list of what was inlined there.
+     Then the lists, each ending in a zero byte, with a line for each name. The first has the
+     function's own name, and stands for no inlining. */
+} IngotTrace;
+
 /* A slow path leaves the caller's integer registers alone, where the target has such a convention.
    Elsewhere Clang ignores the attribute, and the slow path is a plain C function. */
 #if defined(__riscv) || !defined(__clang__)
@@ -120,6 +140,12 @@ void ingot_copy_elements(char* to, const char* from, uint64_t count, uint64_t el
 /* The slow path of allocating a sequence. Elements with references are zeroed in any case. */
 IngotRef ingot_allocate_sequence(uint64_t header, uint64_t length, int zeroed);
 IngotRef ingot_weak_new(IngotRef target);
+/* A number that stays the same for an object, wherever it moves. */
+uint64_t ingot_identity_hash_v2(IngotRef value);
+/* The same as ingot_trap(), with a sequence of bytes. */
+__attribute__((noreturn)) void ingot_trap_v2(IngotRef message);
+/* Code that makes mixed records names this, and code that uses guarded memories the next. */
+extern const char ingot_mixed_records_v2, ingot_guarded_memories_v2;
 /* An exception left the entry function, or one that C called. */
 __attribute__((noreturn)) void ingot_uncaught_exception(void);
 

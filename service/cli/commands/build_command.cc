@@ -36,12 +36,11 @@ class BuildCommand final : public Command {
       INGOT_ASSIGN_OR_RETURN(const codegen::Target target, codegen::ResolveTarget(triple, ""));
       executables[target.triple];
     }
-    if (!programs.empty()) INGOT_RETURN_IF_ERROR(session_.Compile(programs));
+    if (!programs.empty()) INGOT_RETURN_IF_ERROR(session_.Compile(programs, linker_.WasmUse()));
 
     // Every link must succeed before any file appears.
     for (auto& [triple, bytes] : executables) {
-      INGOT_ASSIGN_OR_RETURN(bytes,
-                             linker_.Link(session_.response(), triple, session_.exports_source()));
+      INGOT_ASSIGN_OR_RETURN(bytes, linker_.Link(session_, triple));
     }
     if (several) INGOT_RETURN_IF_ERROR(BlameInput(MakeFolders(output_)));
     for (const auto& [triple, bytes] : executables) {

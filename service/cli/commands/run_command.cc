@@ -34,6 +34,7 @@ class RunCommand final : public Command {
     flags.Required();
     session_.Declare(flags, CompileSession::Goal::kMachineCode);
     linker_.Declare(flags);
+    grants_.Declare(flags);
   }
 
   bool TakeTrailingArguments(const std::vector<std::string>& arguments) override {
@@ -46,10 +47,11 @@ class RunCommand final : public Command {
     INGOT_ASSIGN_OR_RETURN(const std::vector<std::string> programs,
                            linker_.TakeNativeInputs(inputs_));
     if (programs.empty()) return UsageError("none of the inputs is a program to compile");
-    INGOT_RETURN_IF_ERROR(session_.Compile(programs));
+    INGOT_RETURN_IF_ERROR(session_.Compile(programs, linker_.WasmUse()));
+    INGOT_RETURN_IF_ERROR(grants_.Check(!session_.wasm().empty()));
+    grants_.AddTo(arguments_);
     const std::string triple = session_.Artifacts(v1::ARTIFACT_KIND_OUTPUT).at(0)->target();
-    INGOT_ASSIGN_OR_RETURN(const std::string bytes,
-                           linker_.Link(session_.response(), triple, session_.exports_source()));
+    INGOT_ASSIGN_OR_RETURN(const std::string bytes, linker_.Link(session_, triple));
     const std::string name(Stem(programs[0]));
     INGOT_ASSIGN_OR_RETURN(const int file,
                            OpenAsExecutable(name.empty() ? "program" : name, bytes));
@@ -74,6 +76,7 @@ class RunCommand final : public Command {
  private:
   std::vector<std::string> inputs_, arguments_;
   Linker linker_;
+  WasiGrants grants_;
   CompileSession session_;
 };
 

@@ -1,0 +1,1 @@
+ingot_test(wasi_test DEPS ingot_runtime Threads::Threads)
