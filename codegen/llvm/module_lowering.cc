@@ -295,6 +295,11 @@ void ModuleLowering::AddDefinitionAttributes(llvm::Function& function) const {
   if (options().debug_info || source().keeps_frames)
     function.setUWTableKind(llvm::UWTableKind::Async);
   function.addFnAttr("target-cpu", options().target.cpu);
+  // It names a set of instructions. LLVM would tune for the oldest processor that has them.
+  const TargetInfo& info = options().target.info();
+  if (options().target.cpu == info.wasm_cpu && info.wasm_cpu != info.default_cpu) {
+    function.addFnAttr("tune-cpu", "generic");
+  }
   function.addFnAttr("target-features", options().target.features);
 }
 

@@ -52,6 +52,10 @@ static std::vector<driver::PassInfo> MakeTable() {
         .Takes(kSource, kSource),
     Row("unbox-free-vars", ENTRY(UnboxFreeVariables), "Captures what closures take out of a variable, in place of the variable.")
         .Takes(kSource, kSource),
+    Row("devirtualize", ENTRY(Devirtualize), "Follows objects through a sealed module, to make calls direct and to decide casts and null tests.")
+        .Takes(kSource, kFirstOrder),
+    Row("dissolve-objects", ENTRY(DissolveObjects), "Replaces an object that stays in its function with values for its fields.")
+        .Takes(kSource, kFirstOrder),
     Row("sccp", ENTRY(PropagateConstants), "Propagates constants along the edges that can be taken."),
     Row("gvn", ENTRY(NumberValues), "Finds values that are equal, also around loops, and keeps one."),
     Row("remove-checks", ENTRY(RemoveChecks), "Removes the bounds and overflow checks that cannot fail."),
@@ -96,7 +100,7 @@ namespace ingot::driver {
 constexpr Level kLevels[] = {
   {"O0", "", ""},
   {"O1", "build-ssa,shrink,direct-calls,inline(small=20,early-exits=0),shrink,unbox,shrink,remove-checks", "shrink,tail-mod-cons,split-functions"},
-  {"O2", "build-ssa,shrink,direct-calls,inline,shrink,flatten,unbox,shrink,peel-loops,gvn,remove-checks,dce,shrink,direct-calls,unbox-free-vars", "shrink,tail-mod-cons,split-functions"},
+  {"O2", "build-ssa,shrink,devirtualize,direct-calls,inline,shrink,devirtualize,dissolve-objects,flatten,unbox,shrink,peel-loops,gvn,remove-checks,dce,shrink,direct-calls,unbox-free-vars", "shrink,tail-mod-cons,split-functions"},
 };
 // clang-format on
 

@@ -257,7 +257,7 @@ struct Module {
   // No pass turns a call into a tail call, so that an endless recursion overflows the stack. A trap
   // lists the functions that are on it.
   bool keeps_frames = false;
-  // Only this module makes or writes values of its types with a tag from 1 up.
+  // Only this module makes, reads or writes values of its types with a tag from 1 up.
   bool sealed = false;
   // The function that the runtime starts, if any: no parameters, and no result or an i32, the
   // exit status. If it raises, the program ends with a message and status 1.

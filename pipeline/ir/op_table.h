@@ -132,7 +132,7 @@
     OP(kNew, Row("new", "* fields... -> object", kMakes, "Makes a record, a variant of a sum, or the captures of a set of closures.").With(kVariant).StatesType().BeforeLayout()) \
     OP(kGet, Row("get", "* object -> field", kLoads, "Reads a field. A sum must hold the named variant.").With(kVariant, kField).BeforeLayout()) \
     OP(kSet, Row("set", "* object field ->", kOrdered, "Writes a mutable field. A sum must hold the named variant.").With(kVariant, kField).BeforeLayout()) \
-    OP(kSame, Row("same", "T T -> bool", 0, "Whether two values are one. Exact for scalars (by bits), variants without fields, integers in an `any` and values with an identity. Other values that are equal may give either answer.").Commutes())) \
+    OP(kSame, Row("same", "T T -> bool", 0, "Whether two values are one. Exact for scalars (by bits), code, variants without fields, integers in an `any` and values with an identity. Other values that are equal may give either answer.").Commutes())) \
   FAMILY(Sequence, /* Sequences. */ \
     OP(kSeqNew, Row("seq.new", "* i64 -> sequence", kMakesAnySize, "A sequence of that many elements, every field `bogus`. A length too great, or negative, ends the program as out of memory.").StatesType().BeforeLayout()) \
     OP(kSeqAlloc, Row("seq.alloc", "* i64 -> sequence", kMakesAnySize, "As `seq.new`, but a field is unspecified until it is written.").StatesType().BeforeLayout()) \

@@ -1,12 +1,12 @@
 ingot_library(ingot_generator
-  SOURCES c_calls.cc c_functions.cc c_writer.cc calls.cc control.cc generator.cc operations.cc
-          pipelines.cc program.cc shapes.cc values.cc
+  SOURCES c_calls.cc c_functions.cc c_writer.cc calls.cc control.cc families.cc generator.cc
+          operations.cc pipelines.cc program.cc shapes.cc values.cc vectors.cc
   DEPS ingot_driver ingot_ir)
 ingot_test(generator_test SOURCES generator_test.cc DEPS ingot_generator)
 add_executable(ingot-random checker.cc main.cc shrinker.cc toolchain.cc)
 target_link_libraries(ingot-random PRIVATE ingot_units ingot_driver ingot_generator
                                            ingot_interpreter ingot_worker_pool)
-add_dependencies(ingot-random ingot-worker ingot_runtime)
+add_dependencies(ingot-random ingot-worker ingot_runtime ingot_wasm_interpreted)
 add_executable(ingot-pairs pairs.cc)
 target_link_libraries(ingot-pairs PRIVATE ingot_formats ingot_generator)
 

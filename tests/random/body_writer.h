@@ -95,6 +95,7 @@ class BodyWriter {
   void Cast();
   void Try();
   void ExitEarly();
+  void Trap();
   void Marked();
 
   // What particular passes rewrite, in shapes.cc.
@@ -132,6 +133,18 @@ class BodyWriter {
   void UseAny();
   void UseWeak();
 
+  // Records that extend each other, in families.cc.
+  ValueId SomeMember();
+  void CastMember();
+  void AccessNullable();
+  void HashMember();
+
+  // Vectors and guarded memories, in vectors.cc.
+  ValueId MakeVector();
+  ValueId WithoutNanLanes(ValueId vector, TypeId lane);
+  void VectorArithmetic();
+  void AccessGuardedMemory();
+
   // C and raw memory, in c_calls.cc.
   ValueId CallForeign(ir::ForeignId foreign, ValueList args);
   ValueId DigestWhole(const ValueList& scalars_and_structs);
@@ -152,6 +165,7 @@ class BodyWriter {
   std::optional<Handler> handler_;
   ValueId captures_;
   ValueId parent_stack_;
+  ValueId memory_;
 };
 
 }  // namespace ingot::random

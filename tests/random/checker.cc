@@ -47,14 +47,17 @@ std::string Difference(absl::string_view expected, absl::string_view actual) {
 }
 
 // The detail of agreement is the program's output and status, as LinkAndRun() gives them.
-Verdict Interpreted(const ir::Module& module, const std::string& library, uint64_t max_steps) {
+Verdict Interpreted(const ir::Module& module, const Toolchain& toolchain, uint64_t max_steps) {
   // The library stays loaded, with what the last program left in it.
   if (void* memory = dlsym(RTLD_DEFAULT, kSharedMemory)) std::memset(memory, 0, kSharedMemoryBytes);
   std::string output;
-  const auto result =
-      ir::Interpret(module, {.libraries = {library}, .output = &output, .max_steps = max_steps});
+  const std::string memories = toolchain.build_folder() + "/lib/ingot/libingot_wasm_interpreted.so";
+  const auto result = ir::Interpret(module, {.libraries = {toolchain.SharedLibrary(), memories},
+                                             .output = &output,
+                                             .max_steps = max_steps});
   if (!result.ok()) return {Kind::kBadCase, std::string(result.status().message())};
-  if (result->trap && result->trap->kind != ir::Trap::Kind::kUncaught) {
+  if (result->trap && result->trap->kind != ir::Trap::Kind::kUncaught &&
+      result->trap->kind != ir::Trap::Kind::kTrapped) {
     return {
         result->trap->kind == ir::Trap::Kind::kLimit ? Kind::kTooLong : Kind::kBadCase,
         absl::StrCat(ir::DescribePlace(module, result->trap->place), ": ", result->trap->message)};
@@ -84,7 +87,7 @@ class Compiler {
       return {Kind::kBadCase,
               absl::StrCat(ir::DescribePlace(module, ir::PlaceOf(error)), ": ", error.message())};
     }
-    const Verdict expected = Interpreted(module, toolchain_.SharedLibrary(), kMaxSteps);
+    const Verdict expected = Interpreted(module, toolchain_, kMaxSteps);
     if (expected.kind != Kind::kAgrees) return expected;
     const auto layout = std::ranges::find(tested.passes, "layout");
     for (const driver::Goal goal : {driver::Goal::kIr, driver::Goal::kMachineCode}) {
@@ -105,7 +108,7 @@ class Compiler {
         return {Kind::kRoundTrip, message_};
       }
       if (module.stage >= ir::Stage::kLaidOut) continue;
-      const Verdict optimized = Interpreted(module, toolchain_.SharedLibrary(), 10 * kMaxSteps);
+      const Verdict optimized = Interpreted(module, toolchain_, 10 * kMaxSteps);
       if (optimized.kind != Kind::kAgrees) return {Kind::kPassesDiffer, optimized.detail};
       if (optimized.detail != expected.detail) {
         return {Kind::kPassesDiffer, Difference(expected.detail, optimized.detail)};

@@ -33,6 +33,8 @@ void BodyWriter::Statements(size_t most) {
                                                   &Writer::AccessLocal,
                                                   &Writer::AccessLocal,
                                                   &Writer::UseAny,
+                                                  &Writer::VectorArithmetic,
+                                                  &Writer::VectorArithmetic,
                                                   &Writer::CallRuntime,
                                                   &Writer::CallSomeC,
                                                   &Writer::CallSomeC,
@@ -67,6 +69,12 @@ void BodyWriter::Statements(size_t most) {
                                                   &Writer::Marked,
                                                   &Writer::FillSequence,
                                                   &Writer::UseWeak,
+                                                  &Writer::CastMember,
+                                                  &Writer::CastMember,
+                                                  &Writer::AccessNullable,
+                                                  &Writer::HashMember,
+                                                  &Writer::AccessGuardedMemory,
+                                                  &Writer::Trap,
                                                   &Writer::RunCoroutine};
   static_assert(std::size(kKinds) <= 64, "each has a bit in `enabled_statements`");
   const size_t flat_count = std::ranges::find(kKinds, &Writer::If) - kKinds;
@@ -183,6 +191,16 @@ void BodyWriter::ExitEarly() {
   builder_.SetBlock(leave);
   Exit();
   scope_ = scope;
+  builder_.SetBlock(stay);
+}
+
+void BodyWriter::Trap() {
+  const ValueId rare = Emit(Op::kEq, {Emit(Op::kAnd, {Pick(kI64), Integer(15)}), Integer(5)});
+  const BlockId stop = builder_.AddBlock(), stay = builder_.AddBlock();
+  builder_.Branch(rare, {stop}, {stay});
+  builder_.SetBlock(stop);
+  const ValueId letter = builder_.Constant(ir::kI8, 't');
+  builder_.Terminate(Op::kTrap, {Emit(Op::kSeqOf, types_.Sequence({{ir::kI8}}), {letter})});
   builder_.SetBlock(stay);
 }
 

@@ -24,6 +24,9 @@ class Generator {
     program_.enabled_statements = dice_.Bits() | (dice_.OneIn(2) ? dice_.Bits() : 0);
     module_.dynamic_rounding = dice_.OneIn(12);
     module_.handles_signals = dice_.OneIn(20);
+    module_.keeps_frames = dice_.OneIn(5);
+    module_.sealed = dice_.OneIn(2);
+    has_families_ = dice_.OneIn(module_.sealed ? 2 : 5);
     for (size_t count = dice_.OneIn(3) ? 2 : 0; count > 0; --count) {
       module_.source_functions.push_back({absl::StrCat("source", count)});
     }
@@ -44,7 +47,7 @@ class Generator {
         AddCoroutine();
       } else if (dice_.OneIn(8)) {
         AddCCallee();
-      } else if (dice_.OneIn(8)) {
+      } else if (dice_.OneIn(has_families_ ? 2 : 8)) {
         AddCallableType(TypeKind::kCode);
       } else {
         AddGroup(SomeGroup());
@@ -115,7 +118,26 @@ class Generator {
     return id;
   }
 
+  // A tagged record, which most often extends an earlier one.
+  TypeId AddMember() {
+    ir::Type type{.tag = next_tag_++};
+    if (program_.members.empty()) {
+      program_.types.push_back(ir::kAny);
+      program_.null = module_.globals.Add({"null", ir::kAny, ir::Global::Kind::kBogus});
+      program_.nullable_cell = AddNamed({.fields = {{ir::kAny, true}}, .tag = next_tag_++});
+    } else if (!dice_.OneIn(5)) {
+      type.parent = dice_.From(program_.members);
+      type.fields = module_.types[type.parent].fields;
+    }
+    for (const ir::Field field : SomeFields(0, 3, true)) {
+      type.fields.push_back({dice_.OneIn(3) ? ir::kAny : field.type, field.is_mutable});
+    }
+    return program_.members.emplace_back(AddNamed(type));
+  }
+
   TypeId AddDataType() {
+    if (has_families_ && !dice_.OneIn(3)) return AddMember();
+    if (dice_.OneIn(20)) return ir::kV128;
     ir::Type type;
     switch (dice_.Below(10)) {
       case 0:
@@ -139,7 +161,7 @@ class Generator {
   }
 
   void AddData() {
-    for (size_t count = dice_.Between(1, 4); count > 0; --count) {
+    for (size_t count = dice_.Between(1, has_families_ ? 8 : 4); count > 0; --count) {
       program_.types.push_back(AddDataType());
       if (dice_.OneIn(3)) AddGlobal(program_.SomeType(), 0);
     }
@@ -148,7 +170,8 @@ class Generator {
   ir::Value SomeStatic(TypeId type, int depth) {
     if (ir::IsScalar(type) && !dice_.OneIn(8)) return program_.SomeConstant(type);
     for (const ir::GlobalId id : module_.globals.ids()) {
-      if (module_.globals[id].type == type && (depth > 2 || dice_.OneIn(2))) {
+      if (module_.globals[id].type == type && id != program_.null &&
+          (depth > 2 || dice_.OneIn(2))) {
         return ir::Value::OfGlobal(type, id);
       }
     }
@@ -164,6 +187,8 @@ class Generator {
     };
     if (ir::IsScalar(id)) {
       global.args = {program_.SomeConstant(id)};
+    } else if (id == ir::kV128) {
+      global.kind = kBogus;
     } else if (id == ir::kAny) {
       const TypeId inner = program_.SomeType();
       global.kind = kAny;
@@ -318,6 +343,7 @@ class Generator {
   Dice& dice_ = program_.dice;
   ir::Module& module_ = program_.module;
   int budget_ = 0;
+  bool has_families_ = false;
   uint32_t next_tag_ = 1;
 };
 

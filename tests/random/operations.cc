@@ -60,6 +60,7 @@ void BodyWriter::FloatArithmetic() {
     args.push_back(dice_.OneIn(2) ? Make(TypeOf(value), 0) : Pick(TypeOf(value)));
   }
   if (dice_.OneIn(4)) std::swap(args.front(), args.back());
+  if (op == Op::kFCopySign) args[1] = WithoutNan(args[1]);
   Bind(Emit(op, args));
 }
 
@@ -206,10 +207,11 @@ void BodyWriter::AccessLocal() {
   // Only a scalar may be read before it is written, so another local is given a global at once.
   if (function_.locals.empty() || dice_.OneIn(4)) {
     const auto& globals = program_.module.globals;
-    if (globals.empty() || dice_.OneIn(2)) {
+    const ir::GlobalId global(dice_.Below(2 * globals.size() + 1));
+    if (!globals.contains(global) || global == program_.null) {
       function_.locals.push_back(program_.SomeScalar());
     } else {
-      const ValueId start = builder_.GlobalValue(ir::GlobalId(dice_.Below(globals.size())));
+      const ValueId start = builder_.GlobalValue(global);
       auto& first = function_.blocks[ir::kEntryBlock].instructions;
       first.insert(first.begin(),
                    {Op::kLocalSet, {}, {start}, {static_cast<uint32_t>(function_.locals.size())}});

@@ -58,6 +58,11 @@ struct Program {
   ir::Module module;
   // The types with parts that values may have. A sum's first variant is not recursive.
   std::vector<ir::TypeId> types;
+  // Those of them that are records in a family. If there are any, there is also a bogus `any`, and
+  // the type of a record that may hold it.
+  std::vector<ir::TypeId> members;
+  ir::GlobalId null;
+  ir::TypeId nullable_cell;
   std::deque<Group> groups;
   std::vector<CCallee> c_callees;
   std::vector<ir::TypeId> exception;  // What every function that raises raises.

@@ -64,7 +64,8 @@ ValueId BodyWriter::Pick(TypeId type, int depth) {
     }
   }
   for (const ir::GlobalId id : program_.module.globals.ids()) {
-    if (program_.module.globals[id].type == type && dice_.OneIn(3)) return builder_.GlobalValue(id);
+    const bool fits = program_.module.globals[id].type == type && id != program_.null;
+    if (fits && dice_.OneIn(3)) return builder_.GlobalValue(id);
   }
   return Make(type, depth);
 }
@@ -95,6 +96,8 @@ ValueId BodyWriter::Make(TypeId id, int depth) {
   if (ir::IsScalar(id)) return function_.Intern(program_.SomeConstant(id));
   const ir::Type& type = types_[id];
   switch (type.kind) {
+    case TypeKind::kV128:
+      return MakeVector();
     case TypeKind::kAny:
       return MakeAny(depth);
     case TypeKind::kCode:
@@ -160,6 +163,10 @@ ValueId BodyWriter::Digest(ValueId value, int depth) {
     return Emit(type == ir::kBool || dice_.OneIn(2) ? Op::kZExt : Op::kSExt, kI64, {value});
   if (ir::IsScalar(type)) {
     return Digest(Emit(Op::kBitcast, type == ir::kF32 ? ir::kI32 : kI64, {WithoutNan(value)}));
+  }
+  if (type == ir::kV128) {
+    return Mix(Emit(Op::kVecExtract, kI64, {value}, {0}),
+               Emit(Op::kVecExtract, kI64, {value}, {1}));
   }
   if (depth > 2) return Integer(0);
   const auto join_arms = [&](size_t count, absl::FunctionRef<ValueId(size_t)> arm) {
@@ -229,7 +236,8 @@ ValueId BodyWriter::DigestSince(size_t scope_start) {
   int objects = 0;
   for (size_t index = scope_.size(); index-- > scope_start;) {
     const Binding binding = scope_[index];
-    const bool is_scalar = ir::IsScalar(TypeOf(binding.value));
+    const bool is_scalar =
+        ir::IsScalar(TypeOf(binding.value)) || TypeOf(binding.value) == ir::kV128;
     // Some values stay dead, for the passes that delete them.
     if (binding.is_used || dice_.OneIn(6) || (!is_scalar && ++objects > 2)) continue;
     digest = Mix(digest, Digest(binding.value));

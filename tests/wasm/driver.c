@@ -3,6 +3,7 @@
 
      instantiate MODULE
      register MODULE NAME
+     exports MODULE                  It gives each one's name and signature.
      call MODULE NAME ARGUMENT...    Missing arguments are 0. For a memory it gives a hash.
 
    A module is an index into `modules`, and a name is `x` and its bytes in hexadecimal. A number is
@@ -57,7 +58,8 @@ static void print_reference(IngotRef reference) {
   } else if (ingot_wasm_unwrap(reference) != NULL) {
     printf(" host:%td", (IngotRef**)ingot_wasm_unwrap(reference) - hosts);
   } else {
-    const bool is_array = *header_of(reference) >> INGOT_HEADER_TAG_SHIFT >= INGOT_WASM_FIRST_ARRAY_TAG;
+    const bool is_array =
+        *header_of(reference) >> INGOT_HEADER_TAG_SHIFT >= INGOT_WASM_FIRST_ARRAY_TAG;
     printf(is_array ? " array" : " record");
   }
 }
@@ -100,11 +102,29 @@ static void call(IngotWasmModule* module) {
   printf("\n");
 }
 
+static void list_exports(IngotWasmModule* module) {
+  const Instance* instance = ingot_wasm_instance(module);
+  printf("ok");
+  for (size_t index = 0; index < instance->description->exports; ++index) {
+    const IngotWasmExport* item = &instance->exports[index];
+    printf(" x");
+    for (size_t at = 0; at < item->name.bytes; ++at) {
+      printf("%02x", (unsigned char)text_of(instance, item->name)[at]);
+    }
+    printf(" %.*s", (int)item->signature.bytes, text_of(instance, item->signature));
+  }
+  printf("\n");
+}
+
 static void obey(void* line) {
   const char* command = strtok(line, " \n");
   IngotWasmModule* module = modules[atoi(next_word())];
   if (strcmp(command, "call") == 0) {
     call(module);
+    return;
+  }
+  if (strcmp(command, "exports") == 0) {
+    list_exports(module);
     return;
   }
   if (strcmp(command, "register") == 0) {

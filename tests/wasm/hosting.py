@@ -53,8 +53,8 @@ class Host:
                    self.target, "--cache-dir", pathlib.Path(self.folder.name) / "cache",
                    *self.flags)
 
-    def answers(self, names, commands, folder, timeout=900):
-        """The driver's line for each command. After a crash, they tell of that."""
+    def link(self, names, folder):
+        """Makes a driver in the folder, for the compiled modules of these names."""
         symbols = [f"ingot_module_{name}" for name in names]
         (folder / "modules.c").write_text(
             "".join(f"void {symbol}(void);\n" for symbol in symbols) +
@@ -62,6 +62,9 @@ class Host:
         checked(self.cc, self.driver, folder / "modules.c", *(folder / f"{n}.o" for n in names),
                 BUILD_DIR / f"lib/ingot/{self.target}/libingot_runtime.a", "-lm",
                 *(["-static"] if self.emulator else []), "-o", folder / "driver")
+
+    def answers(self, commands, folder, timeout=900):
+        """The driver's line for each command. After a crash, they tell of that."""
         result = run(*self.emulator, folder / "driver", env=self.environment, timeout=timeout,
                      input="".join(f"{command}\n" for command in commands).encode())
         lines = result.stdout.decode(errors="replace").splitlines()

@@ -97,6 +97,9 @@ class Script:
         shutil.copy(self.folder / file, self.modules[-1])
         return len(self.modules) - 1
 
+    def register(self, command, instance, name):
+        self.steps.append((command, f"register {instance} {hosting.spell_name(name)}"))
+
     def plan(self, command):
         kind = command["type"]
         if command.get("module_type") == "text":
@@ -116,14 +119,15 @@ class Script:
             result = self.host.compile([self.folder / command["filename"]], self.folder)
             self.note(command, result.returncode == 0, result.stderr.decode())
         elif kind == "register":
-            instance = self.instances[command.get("name")]
-            self.steps.append((command, f"register {instance} {hosting.spell_name(command['as'])}"))
+            self.register(command, self.instances[command.get("name")], command["as"])
         elif action := command.get("action"):
-            words = [hosting.spell_name(action["field"]), *map(spell_argument, action.get("args", []))]
+            words = [hosting.spell_name(action["field"])]
+            words += map(spell_argument, action.get("args", []))
             instance = self.instances[action.get("module")]
             self.steps.append((command, f"call {instance} {' '.join(words)}"))
         else:
-            module = self.add_module(command.get("filename") or self.definitions[command.get("module")])
+            file = command.get("filename") or self.definitions[command.get("module")]
+            module = self.add_module(file)
             if not kind.startswith("assert"):
                 self.instances[command.get("name") or command.get("instance")] = module
                 self.instances[None] = module
@@ -132,14 +136,17 @@ class Script:
     def run(self):
         tool = hosting.TOOLS / "wasm-tools"
         hosting.checked(tool, "parse", hosting.HERE / "spectest.wat", "-o", self.folder / "s.wasm")
-        self.steps.append((None, f"register {self.add_module('s.wasm')} {hosting.spell_name('spectest')}"))
-        listing = hosting.checked(tool, "json-from-wast", self.path, "--wasm-dir", self.folder)
-        for command in json.loads(listing)["commands"]:
+        self.register(None, self.add_module("s.wasm"), "spectest")
+        listing = hosting.run(tool, "json-from-wast", self.path, "--wasm-dir", self.folder)
+        if listing.returncode != 0:
+            self.note({"line": 1, "type": "script"}, False, listing.stderr.decode())
+            return self
+        for command in json.loads(listing.stdout)["commands"]:
             self.plan(command)
         compiled = self.host.compile(self.modules, self.folder)
         if compiled.returncode == 0:
-            answers = self.host.answers([module.stem for module in self.modules],
-                                        [line for _, line in self.steps], self.folder)
+            self.host.link([module.stem for module in self.modules], self.folder)
+            answers = self.host.answers([line for _, line in self.steps], self.folder)
         else:
             answers = [f"refused {compiled.stderr.decode()}"] * len(self.steps)
         for (command, _), answer in zip(self.steps, answers):

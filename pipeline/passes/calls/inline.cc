@@ -349,7 +349,9 @@ absl::Status Inline(Module& module, ModuleContext& context, const InlineOptions&
 size_t SizeOf(const Function& function) {
   constexpr size_t kOperandsPerInstruction = 4, kCasesPerInstruction = 2, kPartsPerInstruction = 8;
   constexpr size_t kPassedPerInstruction = 32;
+  constexpr size_t kGuardOfTrap = 2;  // A test and a branch, which the processor predicts.
   size_t size = 0;
+  size_t guards = 0;
   size_t passed = 0;                      // Parameters, and the operands of edges and returns.
   size_t parts = function.locals.size();  // What is free still has to be copied.
   for (const Block& block : function.blocks) {
@@ -361,10 +363,12 @@ size_t SizeOf(const Function& function) {
       size += is_free ? 0 : 1 + instruction.args.size() / kOperandsPerInstruction;
     });
     size += block.terminator.cases.size() / kCasesPerInstruction;
+    guards += block.terminator.op == Op::kTrap ? kGuardOfTrap : 0;
     parts += block.length();
     passed += block.params.size();
     ir::ForEachTerminatorUse(block.terminator, [&](ValueId) { ++passed; });
   }
+  size -= std::min(guards, size / 2);
   return std::max({size, parts / kPartsPerInstruction, passed / kPassedPerInstruction});
 }
 

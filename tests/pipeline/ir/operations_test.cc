@@ -121,7 +121,7 @@ TEST(Immediates, AreReadUnderTheNamesThatBuiltThem) {
   EXPECT_THAT(load.obj_sequence(), testing::FieldsAre(8, 2, 4));
   EXPECT_THAT(load.obj_copy(), testing::FieldsAre(8, 2));
   const Instruction object{.immediates = ObjNew{.tag = 5, .has_identity = true}};
-  EXPECT_THAT(object.obj_new(), testing::FieldsAre(5, true));
+  EXPECT_THAT(object.obj_new(), testing::FieldsAre(5, true, 0));
   Instruction get{.immediates = Member{.variant = 1, .field = 3}};
   get.set_field(4);
   EXPECT_THAT(get.member(), testing::FieldsAre(1, 4));
