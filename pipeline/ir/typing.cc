@@ -527,10 +527,10 @@ class Rule {
     const uint32_t element_fields = instruction_.obj_new().element_fields;
     if (instruction_.args.size() > kMaxFields) return Fail("has more than ", kMaxFields, " fields");
     if (element_fields > kMaxElementFields) return Fail("has too many fields in an element");
-    uint32_t last_width = kVectorBytes;
+    uint32_t last_width = kWordBytes;
     while (next_ < element_fields && fault_.empty()) {
       TakeIf("no scalar after a reference or a narrower scalar", [&](TypeId type) {
-        const uint32_t width = type == kRef ? 0 : ByteWidth(type);
+        const uint32_t width = type == kRef ? 0 : AlignmentOf(type);
         return width <= std::exchange(last_width, width);
       });
     }

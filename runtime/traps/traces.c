@@ -20,7 +20,7 @@ typedef struct Report {
   bool is_repeating;
 } Report;
 
-static uintptr_t code_at(const IngotPlace* place) { return (uintptr_t)place + place->code; }
+static uintptr_t code_at(const int32_t* distance) { return (uintptr_t)distance + *distance; }
 static const char* names_of(const IngotTrace* trace) {
   return (const char*)&trace->function + trace->place_bytes;
 }
@@ -28,7 +28,7 @@ static const char* names_of(const IngotTrace* trace) {
 static const IngotTrace* find_trace(uintptr_t code) {
   for (const char* next = kTraces; next != kTracesEnd;) {
     const IngotTrace* trace = (const IngotTrace*)next;
-    if (code - code_at(&trace->function) < trace->function.number) return trace;
+    if (code - code_at(&trace->function) < trace->function_bytes) return trace;
     next = names_of(trace) + trace->name_bytes;
   }
   return NULL;
@@ -39,14 +39,20 @@ bool ingot_is_traced_code(uintptr_t code) { return find_trace(code) != NULL; }
 
 /* The names of what was inlined at the last noted place up to `code`. */
 static const char* inlined_at(const IngotTrace* trace, uintptr_t code) {
-  const IngotPlace* last = NULL;
-  for (const IngotPlace* place = &trace->function + 1; (const char*)place < names_of(trace);
-       ++place) {
-    if (code_at(place) <= code && (last == NULL || code_at(place) > code_at(last))) last = place;
+  uintptr_t last = 0;
+  uint32_t index = 0, run_index = 0;
+  const int32_t* first = (const int32_t*)(trace + 1);
+  for (const int32_t* word = (const int32_t*)names_of(trace); word-- > first;) {
+    if ((uint32_t)*word < trace->name_bytes) {
+      run_index = *word;
+    } else if (code_at(word) <= code && code_at(word) > last) {
+      last = code_at(word);
+      index = run_index;
+    }
   }
-  if (last == NULL || last->number == 0) return "";
+  if (index == 0) return "";
   const char* list = names_of(trace);
-  for (uint32_t skipped = 0; skipped < last->number; ++skipped) list += strlen(list) + 1;
+  for (; index > 0; --index) list += strlen(list) + 1;
   return list;
 }
 

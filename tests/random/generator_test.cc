@@ -22,7 +22,7 @@ using ::testing::IsSupersetOf;
 using Ops = absl::flat_hash_set<ir::Op>;
 using Names = std::set<std::string>;
 
-constexpr size_t kLoweredPrograms = 400;
+constexpr size_t kLoweredPrograms = 1200;
 
 // Spread over several libraries of C functions.
 std::vector<uint64_t> Seeds() {

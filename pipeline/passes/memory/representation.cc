@@ -36,11 +36,12 @@ uint32_t AliasClass(std::initializer_list<uint32_t> facts) {
   return hash % kClassCount + 1;
 }
 
-// Scalars by falling width, and then references.
+// Scalars by falling width, and then references. A vector counts as a word, so that a closure's
+// code stays first.
 void SortByWidth(Shape& shape) {
   std::ranges::sort(shape.order, {}, [&](uint32_t field) {
     const TypeId type = shape.fields[field].type;
-    return std::tuple(type == ir::kRef, -int64_t{ir::ByteWidth(type)}, field);
+    return std::tuple(type == ir::kRef, -int64_t{ir::AlignmentOf(type)}, field);
   });
 }
 

@@ -102,16 +102,14 @@ typedef struct IngotStaticRoots {
 
 /* Each function of a module that keeps its frames has one of these in this section. */
 #define INGOT_TRACE_SECTION "ingot_traces"
-typedef struct IngotPlace {
-  int32_t code; /* How far it lies from this field. */
-  uint32_t number;
-} IngotPlace;
 typedef struct IngotTrace {
   uint32_t place_bytes, name_bytes;
-  IngotPlace function; /* Its start and its size. */
-  /* Then more places: each is an instruction, with the index of the list of what was inlined there.
-     Then the lists, each ending in a zero byte, with a line for each name. The first has the
-     function's own name, and stands for no inlining. */
+  int32_t function; /* How far its start lies from this field. */
+  uint32_t function_bytes;
+  /* `place_bytes` covers those two, and the runs of words that follow. A run has the distances to
+     some instructions, and then the index of the list of what was inlined there, which unlike them
+     is below `name_bytes`. Then come the lists, each ending in a zero byte, with a line for each
+     name. The first has the function's own name, and stands for no inlining. */
 } IngotTrace;
 
 /* A slow path leaves the caller's integer registers alone, where the target has such a convention.

@@ -202,7 +202,9 @@ TEST(InputFormats, EveryReaderCanBeCancelled) {
   } cancelled;
   for (const InputFormat& format : InputFormats()) {
     if (format.reader == nullptr) continue;
-    const std::string contents = format.id == v1::FORMAT_PROTOBUF ? Serialize(kModule) : "";
+    std::string contents;
+    if (format.id == v1::FORMAT_PROTOBUF) contents = Serialize(kModule);
+    if (format.id == v1::FORMAT_WASM) contents.assign("\0asm\1\0\0\0", 8);
     EXPECT_TRUE(absl::IsCancelled(format.reader("in", contents, {&cancelled}).status()));
   }
 }

@@ -156,6 +156,9 @@ RC_GTEST_PROP(Fold, AgreesWithCOnIntegers, (int16_t a, int16_t b)) {
                                              {Op::kAShr, a >> ub % 16},
                                              {Op::kRotl, std::rotl(ua, ub)},
                                              {Op::kRotr, std::rotr(ua, ub)},
+                                             {Op::kClz, std::countl_zero(ua)},
+                                             {Op::kCtz, std::countr_zero(ua)},
+                                             {Op::kPopCount, std::popcount(ua)},
                                              {Op::kEq, a == b},
                                              {Op::kNe, a != b},
                                              {Op::kSLt, a < b},
@@ -199,6 +202,12 @@ TEST(Fold, DefinesTheCornersThatCLeavesOpen) {
   EXPECT_EQ(Folded(Op::kFToS, kF64, kI8, {Bits(-1e300)}), 128);
   EXPECT_EQ(Folded(Op::kFToU, kF32, kI8, {Bits(-3.5F)}), 0);
   EXPECT_EQ(Folded(Op::kFToU, kF64, kI64, {nan}), 0);
+  EXPECT_EQ(Folded(Op::kClz, kI32, kI32, {0}), 32);
+  EXPECT_EQ(Folded(Op::kCtz, kI8, kI8, {0}), 8);
+  EXPECT_EQ(Folded(Op::kFMin, kF64, kF64, {Bits(0.0), Bits(-0.0)}), Bits(-0.0));
+  EXPECT_EQ(Folded(Op::kFMax, kF64, kF64, {Bits(-0.0), Bits(0.0)}), Bits(0.0));
+  EXPECT_TRUE(std::isnan(std::bit_cast<double>(*Folded(Op::kFMin, kF64, kF64, {Bits(1.0), nan}))));
+  EXPECT_EQ(Folded(Op::kFCeil, kF32, kF32, {Bits(-0.5F)}), Bits(-0.0F));
   EXPECT_EQ(Folded(Op::kFEq, kF64, kBool, {nan, nan}), 0);
   EXPECT_EQ(Folded(Op::kFEq, kF64, kBool, {Bits(0.0), Bits(-0.0)}), 1);
 }
@@ -366,8 +375,22 @@ TEST(ObjectShape, AlignsReferencesAndPadsElements) {
   EXPECT_THAT(mixed.offsets, ElementsAre(0, 4, 8, 16));
   EXPECT_EQ(mixed.refs, 2);
   EXPECT_EQ(mixed.allocated_words(), 4);
-  EXPECT_EQ(ObjectShape({kI16, kI8}).element_bytes, 4);
+  EXPECT_THAT(mixed.bitmap, IsEmpty());
+  const ObjectShape listed({kI16, kI8, kI16, kI8}, /*element_fields=*/2);
+  EXPECT_EQ(listed.element_bytes, 4);
+  EXPECT_THAT(listed.offsets, ElementsAre(8, 10, 12, 14));
   EXPECT_EQ(ObjectShape(absl::Span<const TypeId>()).words, 1);
+}
+
+TEST(ObjectShape, MapsTheReferencesOfAMixedRecord) {
+  const ObjectShape small({kRef, kI32, kRef});
+  EXPECT_THAT(small.bitmap, ElementsAre(0b101));
+  EXPECT_FALSE(small.ends_with_bitmap());
+  std::vector<TypeId> fields(70, kI64);
+  fields[0] = fields[65] = kRef;
+  const ObjectShape large(fields);
+  EXPECT_THAT(large.bitmap, ElementsAre(1, 0b10));
+  EXPECT_EQ(large.words, 72);
 }
 
 }  // namespace

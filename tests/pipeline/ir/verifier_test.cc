@@ -105,7 +105,7 @@ TEST(Typing, RefusesIllTypedInstructions) {
 
 TEST(Typing, RefusesIllTypedInstructionsAfterLayout) {
   constexpr Refusal kRows[] = {
-      {"obj.new %object, %i", "no scalar after a reference or a narrower scalar as operand 2"},
+      {"obj.new[0, 0, 2] %object, %i", "no scalar after a reference or a narrower scalar as operand 2"},
       {"obj.new_sequence[0, 12, 1] %i", "the sizes are out of range"},
       {"obj.copy_elements[8, 2] %object, %i, %object, %i, %i", "the sizes are out of range"},
       {"root.spill[16777216] %object", "the sizes are out of range"},
@@ -293,7 +293,7 @@ TEST(Verifier, SaysWhere) {
   victim.foreign.symbol = "";
   EXPECT_EQ(place(), "foreign c");
   victim.AddType({.kind = TypeKind::kWeak});
-  EXPECT_EQ(place(), "type 10 (weak())");
+  EXPECT_EQ(place(), "type 11 (weak())");
 }
 
 TEST(Verifier, FindsNothingOnceCancelled) {
