@@ -93,6 +93,14 @@ Value* EmitExtreme(Emitter& emitter, intrinsic::ID id, Value* left, Value* right
   return emitter.CreateSelect(emitter.CreateFCmpUNO(left, right), nan, extreme);
 }
 
+// On RISC-V, LLVM's rounding to a whole number passes a signalling NaN on too.
+Value* Quieted(Emitter& emitter, Value* whole) {
+  if (!emitter.module().target().getTargetTriple().isRISCV()) return whole;
+  if (emitter.getIsFPConstrained()) return whole;
+  Value* nan = llvm::ConstantFP::getQNaN(whole->getType());
+  return emitter.CreateSelect(emitter.CreateFCmpUNO(whole, whole), nan, whole);
+}
+
 Value* EmitCount(Emitter& emitter, intrinsic::ID id, Value* value) {
   return emitter.CreateBinaryIntrinsic(id, value, /*is_zero_poison=*/emitter.getFalse());
 }
@@ -150,9 +158,9 @@ Value* EmitFloat(Emitter& emitter, ir::FloatOp op, llvm::ArrayRef<Value*> args) 
       // clang-format off
     case kFAdd: case kFSub: case kFMul: case kFDiv:
       return EmitBinary(emitter, op, a, b);
-    case kFFloor: return emitter.CreateUnaryIntrinsic(intrinsic::floor, a);
-    case kFCeil: return emitter.CreateUnaryIntrinsic(intrinsic::ceil, a);
-    case kFTrunc: return emitter.CreateUnaryIntrinsic(intrinsic::trunc, a);
+    case kFFloor: return Quieted(emitter, emitter.CreateUnaryIntrinsic(intrinsic::floor, a));
+    case kFCeil: return Quieted(emitter, emitter.CreateUnaryIntrinsic(intrinsic::ceil, a));
+    case kFTrunc: return Quieted(emitter, emitter.CreateUnaryIntrinsic(intrinsic::trunc, a));
     case kFMin: return EmitExtreme(emitter, intrinsic::minimum, a, b);
     case kFMax: return EmitExtreme(emitter, intrinsic::maximum, a, b);
     case kFCopySign: return emitter.CreateCopySign(a, b);
@@ -161,7 +169,8 @@ Value* EmitFloat(Emitter& emitter, ir::FloatOp op, llvm::ArrayRef<Value*> args) 
     case kFSqrt:
       return EmitRounding(emitter, intrinsic::sqrt, intrinsic::experimental_constrained_sqrt, args);
     case kFRound:
-      return EmitRounding(emitter, intrinsic::rint, intrinsic::experimental_constrained_rint, args);
+      return Quieted(emitter, EmitRounding(emitter, intrinsic::rint,
+                                           intrinsic::experimental_constrained_rint, args));
     case kFma:
       return EmitRounding(emitter, intrinsic::fma, intrinsic::experimental_constrained_fma, args);
     case kFEq: return emitter.CreateFCmpOEQ(a, b);

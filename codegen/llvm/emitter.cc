@@ -76,6 +76,11 @@ llvm::Value* Emitter::LoadHeapLimit() {
 
 void Emitter::NotePlace(llvm::Instruction* instruction) {
   if (!inlined_) return;
+  // LLVM loses the place of a call. It keeps that of this fence, which takes no code.
+  if (llvm::isa<llvm::CallInst>(instruction)) {
+    instruction = new llvm::FenceInst(Context, llvm::AtomicOrdering::Release,
+                                      llvm::SyncScope::SingleThread, instruction->getIterator());
+  }
   llvm::MDNode* place =
       llvm::MDBuilder(Context).createPCSections({{INGOT_TRACE_SECTION, {getInt32(*inlined_)}}});
   instruction->setMetadata(llvm::LLVMContext::MD_pcsections, place);

@@ -28,7 +28,8 @@ Passing TakeStruct(const ir::CStruct& shape, bool is_variadic, Registers& free) 
 extern constexpr TargetInfo riscv64_linux_gnu = {
     .triple = "riscv64-linux-gnu",
     .default_cpu = "generic-rv64",
-    .wasm_cpu = "generic-rv64",
+    // Otherwise an access goes byte by byte, and one that traps has written some of them.
+    .wasm_cpu = "generic-rv64,+unaligned-scalar-mem",
     .base_features = "+m,+a,+f,+d,+c",
     .c_compiler_package = "gcc-riscv64-linux-gnu",
     .rust_triple = "riscv64gc-unknown-linux-gnu",

@@ -28,18 +28,19 @@ static_assert(kFirstLoad + std::size(kAccesses) == kLastStore + 1);
 // A copy or a fill of a known length up to this is done in place.
 constexpr uint64_t kMostInlineBytes = 128;
 
-// Accesses of one type that cover so many bytes, the last first and perhaps overlapping the next.
-// If a store of the last one does not trap, none does.
+// Accesses of one type that cover so many bytes, and may overlap.
 struct Pieces {
-  explicit Pieces(uint64_t bytes) {
+  explicit Pieces(uint64_t bytes) : last_byte(bytes - 1) {
     for (const TypeId wider : {kI16, kI32, kI64, ir::kV128}) {
       if (ir::ByteWidth(wider) <= bytes) type = wider;
     }
     const uint32_t width = ir::ByteWidth(type);
-    offsets.push_back(bytes - width);
     for (uint32_t offset = 0; offset + width < bytes; offset += width) offsets.push_back(offset);
+    offsets.push_back(bytes - width);
   }
 
+  // A load of it comes before the stores, so that none is done in part.
+  uint32_t last_byte;
   TypeId type = kI8;
   std::vector<uint32_t> offsets;
 };
@@ -129,6 +130,7 @@ void Translator::UseMemory() {
   const Pieces pieces(*BitsOf(args[2]));
   ValueId piece = Emit(Op::kVecSplat, ir::kV128, {Resize(args[1], kI8)});
   if (pieces.type != ir::kV128) piece = Emit(Op::kVecExtract, pieces.type, {piece});
+  Emit(Op::kMemLoad, kI8, {memory, args[0]}, {pieces.last_byte});
   for (const uint32_t offset : pieces.offsets)
     Emit(Op::kMemStore, TypeId(), {memory, args[0], piece}, {offset});
 }
@@ -148,6 +150,7 @@ void Translator::CopyMemory() {
   ValueList loaded;
   for (const uint32_t offset : pieces.offsets)
     loaded.push_back(Emit(Op::kMemLoad, pieces.type, {source, args[1]}, {offset}));
+  Emit(Op::kMemLoad, kI8, {target, args[0]}, {pieces.last_byte});
   for (size_t index = 0; index < loaded.size(); ++index) {
     Emit(Op::kMemStore, TypeId(), {target, args[0], loaded[index]}, {pieces.offsets[index]});
   }

@@ -97,7 +97,7 @@ std::string Mismatch(const GoldenFile& file, const absl::StatusOr<std::string>& 
   return "";
 }
 
-// The functions that no call can reach.
+// The functions that no call, and no global, leads to.
 std::set<std::string> Unreached(const GoldenFile& file, const ir::Module& module) {
   std::string calls = file.support;
   for (const GoldenFile::Run& run : file.runs) calls += run.call;
@@ -109,6 +109,11 @@ std::set<std::string> Unreached(const GoldenFile& file, const ir::Module& module
     } else if (!function.blocks.empty()) {
       unreached.insert(function.name);
     }
+  }
+  for (const ir::Global& global : module.globals) {
+    if (!global.NamesFunction()) continue;
+    const ir::Function& named = module.functions[global.function];
+    if (unreached.erase(named.name) > 0) pending.push_back(&named);
   }
   for (size_t next = 0; next < pending.size(); ++next) {
     for (const ir::Block& block : pending[next]->blocks) {

@@ -1,0 +1,91 @@
+;; Classes with tables of methods, in a module that is sealed.
+(module
+  (rec
+    (type $method (func (param (ref $shape)) (result i64)))
+    (type $methods (struct (field (ref $method))))
+    (type $shape (sub (struct (field (ref $methods)) (field (mut (ref null $shape)))))))
+  (type $square (sub $shape (struct (field (ref $methods)) (field (mut (ref null $shape)))
+                                    (field (mut i8)))))
+  ;; Numbers and references alternate, over more words than a header has bits for.
+  (type $stack (sub final $square (struct
+    (field (ref $methods)) (field (mut (ref null $shape))) (field (mut i8)) (field v128)
+    (field i64 anyref i64 anyref i64 anyref i64 anyref i64 anyref i64) (field (ref $square)))))
+  (global $squares (ref $methods) (struct.new $methods (ref.func $square_area)))
+  (global $stacks (ref $methods) (struct.new $methods (ref.func $stack_area)))
+
+  (func $square_area (type $method) (local $side i64)
+    (local.set $side (i64.extend_i32_s (struct.get_s $square 2 (ref.cast (ref $square) (local.get 0)))))
+    (i64.mul (local.get $side) (local.get $side)))
+  (func $stack_area (type $method)
+    (i64.add (struct.get $stack 14 (ref.cast (ref $stack) (local.get 0)))
+             (call $area (struct.get $stack 15 (ref.cast (ref $stack) (local.get 0))))))
+  (func $area (param (ref $shape)) (result i64)
+    (call_ref $method (local.get 0) (struct.get $methods 0 (struct.get $shape 0 (local.get 0)))))
+
+  (func $square (param i32 (ref null $shape)) (result (ref $square))
+    (struct.new $square (global.get $squares) (local.get 1) (local.get 0)))
+  (func $stack (param (ref null $shape)) (result (ref $stack))
+    (struct.new $stack (global.get $stacks) (local.get 0) (i32.const 0) (v128.const i64x2 16 32)
+      (i64.const 8) (local.get 0) (i64.const 16) (ref.i31 (i32.const 1)) (i64.const 24) (ref.null any)
+      (i64.const 32) (local.get 0) (i64.const 40) (local.get 0) (i64.const 48)
+      (call $square (i32.const -2) (ref.null $shape))))
+
+  ;; Its list outlives many collections.
+  (func (export "total") (param $count i32) (result i64) (local $list (ref null $shape)) (local $sum i64)
+    (loop $more
+      (local.set $list (call $stack (call $square (i32.const 0x103) (local.get $list))))
+      (br_if $more (local.tee $count (i32.sub (local.get $count) (i32.const 1)))))
+    (block $done (loop $next
+      (local.set $sum (i64.add (call $area (br_on_null $done (local.get $list))) (local.get $sum)))
+      (local.set $list (struct.get $shape 1 (local.get $list)))
+      (br $next)))
+    (local.get $sum))
+
+  (func $some (param i32) (result anyref)
+    (block (block (block (block (br_table 0 1 2 3 (local.get 0)))
+          (return (ref.null any)))
+        (return (ref.i31 (i32.const -1))))
+      (return (call $square (i32.const 1) (ref.null $shape))))
+    (call $stack (ref.null $shape)))
+  (func (export "tests") (param i32) (result i32 i32 i32 i32)
+    (ref.test (ref null $shape) (call $some (local.get 0)))
+    (ref.test (ref $stack) (call $some (local.get 0)))
+    (ref.test (ref struct) (call $some (local.get 0)))
+    (ref.test (ref i31) (call $some (local.get 0))))
+  (func (export "side") (param i32) (result i32)
+    (struct.get_u $square 2 (ref.cast (ref null $square) (call $some (local.get 0))))))
+
+(assert_return (invoke "total" (i32.const 20000)) (i64.const 1220000))
+(assert_return (invoke "tests" (i32.const 0)) (i32.const 1) (i32.const 0) (i32.const 0) (i32.const 0))
+(assert_return (invoke "tests" (i32.const 1)) (i32.const 0) (i32.const 0) (i32.const 0) (i32.const 1))
+(assert_return (invoke "tests" (i32.const 2)) (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 0))
+(assert_return (invoke "tests" (i32.const 3)) (i32.const 1) (i32.const 1) (i32.const 1) (i32.const 0))
+(assert_trap (invoke "side" (i32.const 0)) "null structure reference")
+(assert_trap (invoke "side" (i32.const 1)) "cast failure")
+(assert_return (invoke "side" (i32.const 2)) (i32.const 1))
+
+;; Arrays, and identity.
+(module
+  (type $shorts (array (mut i16)))
+  (type $empty (struct))
+  (data $pairs "\01\00\ff\ff\03\00")
+  (func $shorts (result (ref $shorts)) (array.new_data $shorts $pairs (i32.const 0) (i32.const 3)))
+  (func (export "get") (param i32) (result i32) (array.get_s $shorts (call $shorts) (local.get 0)))
+  (func (export "shift") (param i32) (result i32) (local $array (ref $shorts))
+    (array.copy $shorts $shorts (local.tee $array (call $shorts)) (i32.const 1)
+                (local.get $array) (i32.const 0) (local.get 0))
+    (array.get_u $shorts (local.get $array) (i32.const 2)))
+  (func (export "huge") (drop (array.new_default $shorts (i32.const -1))))
+  (func (export "same") (result i32 i32)
+    (ref.eq (struct.new $empty) (struct.new $empty))
+    (ref.eq (ref.i31 (i32.const -1)) (ref.i31 (i32.const 0x7fffffff))))
+  (func (export "pass") (param externref) (result externref)
+    (extern.convert_any (any.convert_extern (local.get 0)))))
+
+(assert_return (invoke "get" (i32.const 1)) (i32.const -1))
+(assert_trap (invoke "get" (i32.const 3)) "out of bounds array access")
+(assert_return (invoke "shift" (i32.const 2)) (i32.const 0xffff))
+(assert_trap (invoke "shift" (i32.const -1)) "out of bounds array access")
+(assert_trap (invoke "huge") "array too large")
+(assert_return (invoke "same") (i32.const 0) (i32.const 1))
+(assert_return (invoke "pass" (ref.extern 7)) (ref.extern 7))
