@@ -21,7 +21,7 @@ HERE = pathlib.Path(__file__).resolve().parent
 REPOSITORY = HERE.parent
 INGOT = pathlib.Path(os.environ.get("INGOT_BUILD_DIR", REPOSITORY / "build")) / "bin/ingot"
 YOUNG_HEAP = ["--min-semi-space-size=64", "--max-semi-space-size=64"]
-NODE_SETTINGS = [[], YOUNG_HEAP, ["--no-liftoff"], [*YOUNG_HEAP, "--no-liftoff"]]
+NODE_SETTINGS: list[list[str]] = [[], YOUNG_HEAP, ["--no-liftoff"], [*YOUNG_HEAP, "--no-liftoff"]]
 CPU_LIMIT_SECONDS = 300
 MIB = 1 << 20
 
@@ -46,7 +46,8 @@ LANGUAGES = {
 def build(command: str, source: pathlib.Path, output: pathlib.Path) -> str:
     if not output.exists() or output.stat().st_mtime < source.stat().st_mtime:
         places = {"IN": str(source), "OUT": str(output)}
-        subprocess.run([places.get(word, word) for word in command.split()], check=True)
+        subprocess.run([places.get(word, word) for word in command.split()], check=True,
+                       stdout=subprocess.DEVNULL)
     return str(output)
 
 
@@ -56,7 +57,7 @@ def commands_for(source: pathlib.Path, built: pathlib.Path,
     language = LANGUAGES[source.suffix]
     module = build(language.to_module, source, built / f"{source.stem}.wasm")
     ours = str(built / f"{source.stem}.ingot")
-    subprocess.run([INGOT, "build", module, "-o", ours, *flags], check=True)
+    subprocess.run([str(INGOT), "build", module, "-o", ours, *flags], check=True)
     script = str(REPOSITORY / "tests/wasm/run_wasi.mjs")
     commands = {"Ingot": [[ours]],
                 "Node": [["node", "--no-warnings", *own, script, module] for own in NODE_SETTINGS]}
@@ -97,7 +98,7 @@ def print_row(start: str, ratios: dict[str, float]) -> None:
 
 
 def print_mean(name: str, rows: list[dict[str, float]]) -> None:
-    shared = set.intersection(*map(set, rows))
+    shared = [key for key in rows[0] if all(key in row for row in rows)]
     print_row(f"{name}, geometric mean of {len(rows)} | |",
               {key: statistics.geometric_mean(row[key] for row in rows) for key in shared})
 

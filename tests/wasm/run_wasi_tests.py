@@ -1,4 +1,4 @@
-"""Runs modules in the form of WASI's test suite: NAME.json beside each says how, and what to expect.
+"""Runs modules in the form of WASI's test suite, where NAME.json says how, and what to expect.
 
 Usage: python3 tests/wasm/run_wasi_tests.py FOLDER... [--target TRIPLE] [--flags=-O0]
 """
@@ -25,8 +25,9 @@ def failure_of(module, options):
             shutil.copytree(module.parent / plan["root"], f"{folder}/root", symlinks=True)
             grants += ["--dir", f"{folder}/root::/"]
         result = hosting.run(
-            hosting.BUILD_DIR / "bin/ingot", "run", "--no-cache", module, "--target", options.target,
-            *options.flags.split(), *grants, "--", *plan.get("args", []), input=b"", timeout=600)
+            hosting.BUILD_DIR / "bin/ingot", "run", "--no-cache", module,
+            "--target", options.target, *options.flags.split(), *grants,
+            "--", *plan.get("args", []), input=b"", timeout=600)
     output = result.stdout.decode(errors="replace")
     if result.returncode == plan.get("exit_code", 0) and output == plan.get("stdout", output):
         return None

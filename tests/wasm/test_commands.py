@@ -74,8 +74,8 @@ def test_a_program_sees_only_what_it_is_given(ingot, show, tmp_path):
     assert seen[:3] == ["A=b=c", "SHOWN=own", "inside"]
     assert len(seen) == 7 and "secret" not in seen
     ingot("build", show, "-o", tmp_path / "show")
-    assert hosting.checked(tmp_path / "show", "@ingot", "dir", f"{given}::/data", "env", "A=b", "--",
-                           "/data/inside", env=variables) == b"A=b\ninside\n"
+    assert hosting.checked(tmp_path / "show", "@ingot", "dir", f"{given}::/data", "env", "A=b",
+                           "--", "/data/inside", env=variables) == b"A=b\ninside\n"
     assert b"inside" not in hosting.checked(tmp_path / "show", "inside", cwd=given)
 
 
@@ -99,7 +99,8 @@ def test_the_text_format_is_refused_with_advice(ingot):
 
 def test_a_daemon_caches_a_module_and_its_functions(ingot, daemon, module, tmp_path):
     def compile_(path):
-        return ingot.json("compile", path, "-O0", "-o", tmp_path / "out.o", "--server", daemon.address)
+        return ingot.json("compile", path, "-O0", "-o", tmp_path / "out.o",
+                          "--server", daemon.address)
     assert [compile_(module("traps"))["cache"] for _ in range(2)] == ["miss", "hit"]
     assert daemon.metric("ingot_pass_cpu_seconds_total", **{"pass": "parse"}) > 0
     # A new type and a new function renumber all the others.
