@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 """Times compiles from SSA2 to an executable through a running daemon: cold against MLton's back
-end, after a one-line edit, on one thread and two, and as a program grows. docs/performance.md gives
+end, after a small edit, on one thread and two, and as a program grows. docs/performance.md gives
 the method. The exit status is 1 if a warm compile gives other bytes than a cold one."""
 
 import argparse
@@ -109,9 +109,9 @@ class Study:
                                           for column in zip(*rows)))
 
     def edits(self) -> None:
-        print_head("At -O2, after a one-line edit: wall seconds (CPU seconds)",
+        print_head("At -O2, after a small edit: wall seconds (CPU seconds)",
                    "Program", "Edit", "Cold", "Warm", "Speed", "Functions reused", "Bytes")
-        for program, kind in itertools.product(self.programs[:2], sml_edits.KINDS):
+        for program, kind in itertools.product(self.programs[:3], sml_edits.KINDS):
             source = self.sources[program]
             changed = source.suffix == ".sml" and sml_edits.edited(
                 source, program, kind, self.options.work / "edits")

@@ -79,6 +79,9 @@ inline constexpr size_t kMaxParams = 4000;
 // The most types that one type may extend, directly or not.
 inline constexpr size_t kMaxAncestors = 64;
 
+// A variant's number is below this.
+inline constexpr uint32_t kVariantNumbers = 1 << 30;
+
 struct Field {
   TypeId type;
   bool is_mutable = false;
@@ -91,6 +94,9 @@ bool HaveSameTypes(absl::Span<const Field> left, absl::Span<const Field> right);
 struct Variant {
   std::string name;
   std::vector<Field> fields;
+  // All the variants of a sum have one, or none has. With numbers, a variant's representation does
+  // not depend on the others.
+  std::optional<uint32_t> number;
   friend auto operator<=>(const Variant&, const Variant&) = default;
 };
 
@@ -119,6 +125,7 @@ struct Type {
   TypeId parent;
 
   bool HasSignature() const { return kind == TypeKind::kCode || kind == TypeKind::kClosure; }
+  bool HasNumberedVariants() const { return !variants.empty() && variants[0].number.has_value(); }
   bool IsByteSequence() const {
     return kind == TypeKind::kSequence && fields.size() == 1 && fields[0].type == kI8;
   }

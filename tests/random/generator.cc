@@ -114,6 +114,10 @@ class Generator {
       }
       sum.variants.push_back({absl::StrCat("V", index), std::move(fields)});
     }
+    if (dice_.OneIn(5)) {
+      uint32_t number = dice_.From({ir::kVariantNumbers, 100u, 4u});
+      for (ir::Variant& variant : sum.variants) variant.number = --number;
+    }
     module_.types.Define(id, std::move(sum));
     return id;
   }

@@ -16,6 +16,7 @@ import tempfile
 import hosting
 
 BATCH = 50
+TIMED_OUT = 124
 # Beyond 3.0, or with results that differ between engines.
 LEFT_OUT = ["threads", "shared-everything-threads", "custom-page-sizes", "wide-arithmetic",
             "relaxed-simd"]
@@ -40,8 +41,8 @@ TRAPS = {"unreachable": "unreachable",
          "array element access": "out of bounds array",
          "illegal cast": "cast failure",
          "exception": "uncaught exception"}
-# What follows depends on an engine's limits.
-LIMITS = re.compile("array is too large|array too large|call stack|stack overflow|[Oo]ut of memory")
+# Ingot's limits are wider than these of Node.
+LIMITS = re.compile("array is too large|call stack|[Oo]ut of memory")
 
 
 def write_module(seed, path):
@@ -86,6 +87,21 @@ def agree(signature, ours, nodes):
         "nan" if is_nan(letter, word) else word for letter, word in zip(letters, words)]
 
 
+def answers_of_node(steps, modules):
+    """Where Node runs out of heap or of time, it starts again with the next module."""
+    answers = []
+    while rest := steps[len(answers):]:
+        result = hosting.run("timeout", "20", hosting.TOOLS / "node", "--max-old-space-size=1000",
+                             hosting.HERE / "driver.mjs", *modules,
+                             input="\n".join(step[3] for step in rest).encode())
+        answers += result.stdout.decode().splitlines()
+        if result.returncode != 0:
+            assert result.returncode == TIMED_OUT or b"out of memory" in result.stderr
+            seed = steps[len(answers)][0]
+            answers += ["trap out of memory" for step in steps[len(answers):] if step[0] == seed]
+    return answers
+
+
 def compare(seeds, host, folder):
     """Counts the answers, and gives a line for each module that differs."""
     modules = [folder / f"m{seed}.wasm" for seed in seeds]
@@ -103,21 +119,19 @@ def compare(seeds, host, folder):
             start = ["call", str(index), name]
             steps.append((seed, signature, " ".join([*start, *arguments]),
                           " ".join([*start, signature, *arguments])))
-    nodes = hosting.checked(hosting.TOOLS / "node", hosting.HERE / "driver.mjs", *modules,
-                            input="\n".join(step[3] for step in steps).encode())
-    asked = [(*step[:3], answer) for step, answer in zip(steps, nodes.decode().splitlines())
-             if answer != "skipped"]
-    counts, differences, at_limits = collections.Counter(modules=len(seeds)), {}, set()
+    asked, at_limits = [], set()
+    for (seed, signature, command, _), answer in zip(steps, answers_of_node(steps, modules)):
+        if LIMITS.search(answer):
+            at_limits.add(seed)
+        if answer != "skipped" and seed not in at_limits:
+            asked.append((seed, signature, command, answer))
+    counts, differences = collections.Counter(modules=len(seeds)), {}
     for (seed, signature, command, theirs), ours in zip(
             asked, host.answers([step[2] for step in asked], folder)):
-        if LIMITS.search(theirs) or (LIMITS.search(ours) and ours.startswith("trap")):
-            at_limits.add(seed)
-        if seed in at_limits:
-            continue
         counts["traps" if theirs.startswith("trap") else "results"] += 1
         if not agree(signature, ours, theirs):
             differences.setdefault(seed, f"{command}: Ingot: {ours}; Node: {theirs}")
-    return {**counts, "cut short by an engine's limit": len(at_limits)}, differences
+    return {**counts, "cut short by a limit of Node": len(at_limits)}, differences
 
 
 def compare_batch(seeds, host, keep):

@@ -144,6 +144,7 @@ class MessageReader {
         ir::Type sum = {.kind = TypeKind::kSum};
         for (const v1::Sum::Variant& variant : definition.sum().variants()) {
           sum.variants.push_back({variant.name(), ReadFields(variant.fields())});
+          if (variant.has_number()) sum.variants.back().number = variant.number();
         }
         return sum;
       }

@@ -74,6 +74,7 @@ void WriteDefinition(const ir::Type& type, v1::TypeDefinition* out) {
         v1::Sum::Variant* written = out->mutable_sum()->add_variants();
         written->set_name(variant.name);
         WriteFields(variant.fields, written);
+        if (variant.number) written->set_number(*variant.number);
       }
       return;
     default:

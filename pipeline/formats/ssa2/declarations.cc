@@ -169,6 +169,9 @@ void Declarations::TranslateTypes() {
       const Type& type = program_.types[constructor];
       sum.variants.push_back({std::string(program_.Spelling(type.name)), TranslateFields(type)});
     }
+    for (size_t index = 0; index < datatype.numbers.size(); ++index) {
+      sum.variants[index].number = datatype.numbers[index];
+    }
     if (sum.variants.empty()) sum.variants.push_back({"never"});
     module_.types.Define(id, std::move(sum));
   }

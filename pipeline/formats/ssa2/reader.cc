@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "pipeline/formats/ssa2/constructor_order.h"
 #include "pipeline/formats/ssa2/functions.h"
 #include "pipeline/support/status_macros.h"
 #include "pipeline/support/utf8.h"
@@ -12,8 +13,9 @@ namespace {
 // The result means nothing if an error was reported, or the executor is cancelled.
 ir::Module Translate(absl::string_view text, FirstError& error, SourceMap& source_map,
                      Executor& executor) {
-  const ssa2::Program program = ssa2::Parse(text, error);
+  ssa2::Program program = ssa2::Parse(text, error);
   if (error.failed()) return {};
+  ssa2::OrderConstructors(program);
   ssa2::Declarations declarations(program, error, source_map);
   ssa2::TranslateFunctions(declarations);
   ir::Module& module = declarations.module();

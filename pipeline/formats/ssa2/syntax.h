@@ -141,6 +141,7 @@ struct Function {
 struct Datatype {
   Name name;
   std::vector<TypeRef> constructors;  // Each of the kind kConstructed.
+  std::vector<uint32_t> numbers;      // Of the constructors, if they are exceptions.
 };
 
 struct Program {

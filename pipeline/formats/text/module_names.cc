@@ -117,6 +117,7 @@ std::string ModuleNames::Definition(TypeId id) {
   for (const ir::Variant& variant : type.variants) {
     out += separator + BareName(variant.name);
     if (!variant.fields.empty()) out += "(" + List(variant.fields, spell_field) + ")";
+    if (variant.number) absl::StrAppend(&out, " = ", *variant.number);
     if (!is_long) separator = ", ";
   }
   return out + (is_long ? "\n}" : " }");

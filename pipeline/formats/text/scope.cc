@@ -105,6 +105,7 @@ ir::Type Scope::ParseStructure() {
       ir::Variant& variant = type.variants.emplace_back();
       variant.name = lexer.TakeName(Kind::kWord, "the name of a variant");
       if (lexer.At("(")) variant.fields = ParseFields();
+      if (lexer.Accept("=")) variant.number = lexer.TakeCount();
     });
   } else if (type.HasSignature()) {
     lexer.Expect("(");

@@ -141,11 +141,20 @@ class DeclarationChecker {
       return Fault("a weak reference has one immutable target");
     }
     absl::flat_hash_set<absl::string_view> names;
+    absl::flat_hash_set<uint32_t> numbers;
     for (const Variant& variant : type.variants) {
       if (variant.fields.size() > limit) return too_many();
       if (variant.name.empty()) return Fault("a variant needs a name");
       if (!names.insert(variant.name).second) {
         return Fault("variant ", variant.name, " is defined twice");
+      }
+      if (variant.number.has_value() != type.HasNumberedVariants()) {
+        return Fault("either all variants have a number, or none has");
+      }
+      if (variant.number &&
+          (variant.number >= kVariantNumbers || !numbers.insert(*variant.number).second)) {
+        return Fault("variant ", variant.name, " needs a number of its own, below ",
+                     kVariantNumbers);
       }
     }
     return absl::OkStatus();

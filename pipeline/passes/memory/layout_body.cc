@@ -415,7 +415,7 @@ class BodyLowering {
 
   void LowerSwitchOnSum(const Terminator& terminator) {
     const Representation& sum = RepresentationOf(terminator.args[0]);
-    if (sum.shapes.size() <= 1) {
+    if (sum.shapes.size() <= 1 && !sum.is_numbered) {
       if (terminator.edges.empty()) return;
       builder_.Terminate(Op::kJump, {}, {LowerEdge(terminator.edges[0])});
       return;
@@ -427,22 +427,23 @@ class BodyLowering {
       side.cases.push_back(shape.tag);
       side.edges.push_back(LowerEdge(terminator.edges[index]));
     }
-    if (packed.cases.size() < sum.packed_count) {
+    const bool is_open = sum.is_numbered && terminator.has_default();
+    if (is_open || packed.cases.size() < sum.packed_count) {
       packed.edges.push_back(LowerEdge(terminator.edges.back()));
     }
-    if (pointers.cases.size() < sum.pointer_count) {
+    if (is_open || pointers.cases.size() < sum.pointer_count) {
       pointers.edges.push_back(LowerEdge(terminator.edges.back()));
     }
     const ValueId value = Use(terminator.args[0]);
     const BlockId start = builder_.block();
     absl::InlinedVector<Edge, 2> sides;
-    if (sum.packed_count > 0) {
+    if (!packed.edges.empty()) {
       sides.push_back(Decide(std::move(packed), [&] {
         const ValueId number = Compute(Op::kLShr, Word(value), sum.type == kRef ? 1 : 0);
         return Compute(Op::kAnd, number, (uint64_t{1} << sum.tag_bits) - 1);
       }));
     }
-    if (sum.pointer_count > 0) {
+    if (!pointers.edges.empty()) {
       sides.push_back(
           Decide(std::move(pointers), [&] { return builder_.Emit(Op::kObjTag, kI32, {value}); }));
     }

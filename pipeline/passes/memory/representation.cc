@@ -124,14 +124,19 @@ class Chooser {
     std::ranges::sort(shape.order, {}, [&](uint32_t field) { return shape.fields[field].offset; });
   }
 
+  bool IsLikeRecord(TypeId id) const {
+    const ir::Type& type = types_[id];
+    return type.kind != TypeKind::kSum ||
+           (type.variants.size() == 1 && !type.HasNumberedVariants());
+  }
+
   void Seed(TypeId id, bool is_recursive) {
     const TypeKind kind = types_.kind(id);
     Representation& chosen = chosen_[id];
     const TypeId pointer = kind == TypeKind::kCode ? ir::kPtr : ir::kRef;
     chosen.type = ir::IsScalar(id) || id == ir::kV128 ? id : pointer;
-    chosen.is_always_pointer =
-        kind == TypeKind::kSequence || kind == TypeKind::kWeak || kind == TypeKind::kStack ||
-        (is_recursive && (kind != TypeKind::kSum || types_[id].variants.size() == 1));
+    chosen.is_always_pointer = kind == TypeKind::kSequence || kind == TypeKind::kWeak ||
+                               kind == TypeKind::kStack || (is_recursive && IsLikeRecord(id));
   }
 
   Shape Start(TypeId id, uint32_t variant) const {
@@ -205,9 +210,28 @@ class Chooser {
     chosen.shapes = {std::move(shape)};
   }
 
+  void ChooseForNumberedVariants(TypeId id) {
+    Representation& chosen = chosen_[id];
+    chosen.tag_bits = BitsToNumber(ir::kVariantNumbers);
+    chosen.is_numbered = true;
+    for (const ir::Variant& variant : types_[id].variants) {
+      const uint32_t index = chosen.shapes.size();
+      Shape& shape = chosen.shapes.emplace_back(Start(id, index));
+      shape.tag = *variant.number;
+      if (FitsInBits(shape, kWordBits - 1 - chosen.tag_bits)) {
+        ++chosen.packed_count;
+        Pack(shape, 1 + chosen.tag_bits);
+      } else {
+        ++chosen.pointer_count;
+        Box(id, index, shape);
+      }
+    }
+  }
+
   void ChooseForVariants(TypeId id, bool is_recursive) {
+    if (IsLikeRecord(id)) return ChooseForRecord(id, is_recursive);
+    if (types_[id].HasNumberedVariants()) return ChooseForNumberedVariants(id);
     const size_t count = types_[id].variants.size();
-    if (types_.kind(id) != TypeKind::kSum || count == 1) return ChooseForRecord(id, is_recursive);
     Representation& chosen = chosen_[id];
     for (uint32_t variant = 0; variant < count; ++variant) {
       Shape& shape = chosen.shapes.emplace_back(Start(id, variant));

@@ -26,7 +26,7 @@ struct Shape {
   };
   Kind kind = Kind::kPacked;
   // A boxed variant's number among the boxed ones, a packed variant's among the packed ones, or the
-  // tag of any other type.
+  // number or tag that the type states.
   uint32_t tag = 0;
   bool has_identity = false;
   std::vector<FieldPlace> fields;
@@ -44,6 +44,8 @@ struct Representation {
   uint32_t pointer_count = 0;
   // A packed variant has its number in `tag_bits` bits, above a 1 if `type` is `ref`.
   uint32_t tag_bits = 0;
+  bool is_numbered =
+      false;  // The variants state their numbers, and code must not rely on the counts.
 
   // The word of a packed shape whose fields are all zero.
   uint64_t PackedBase(const Shape& shape) const {

@@ -105,7 +105,8 @@ TEST(Typing, RefusesIllTypedInstructions) {
 
 TEST(Typing, RefusesIllTypedInstructionsAfterLayout) {
   constexpr Refusal kRows[] = {
-      {"obj.new[0, 0, 2] %object, %i", "no scalar after a reference or a narrower scalar as operand 2"},
+      {"obj.new[0, 0, 2] %object, %i",
+       "no scalar after a reference or a narrower scalar as operand 2"},
       {"obj.new_sequence[0, 12, 1] %i", "the sizes are out of range"},
       {"obj.copy_elements[8, 2] %object, %i, %object, %i, %i", "the sizes are out of range"},
       {"root.spill[16777216] %object", "the sizes are out of range"},
@@ -224,6 +225,9 @@ TEST(Verifier, TrustsNothing) {
       {BREAK(v.AddType({.fields = std::vector<Field>(8001, {ir::kI8})})), "more than 8000 fields"},
       {BREAK(v.AddNamed({.kind = kSum, .variants = {{""}}})), "a variant needs a name"},
       {BREAK(v.AddNamed({.kind = kSum, .variants = {{"A"}, {"A"}}})), "variant A is defined twice"},
+      {BREAK(v.AddNamed({.kind = kSum, .variants = {{"A"}, {"B", {}, 1}}})), "or none has"},
+      {BREAK(v.AddNamed({.kind = kSum, .variants = {{"A", {}, 1}, {"B", {}, 1}}})), "of its own"},
+      {BREAK(v.AddNamed({.kind = kSum, .variants = {{"A", {}, 1 << 30}}})), "below 1073741824"},
       {BREAK(v.foreign.name = ""), "a name is missing"},
       {BREAK(v.foreign.name.push_back('\0')), "cannot hold a zero byte"},
       {BREAK(v.foreign.params.resize(4001)), "too many parameters"},

@@ -113,7 +113,7 @@ class Writer {
 
   std::string ShowSum(const ir::TypeTable& table, const ir::Type& sum) {
     std::string cases, arms;
-    for (const auto& [name, fields] : sum.variants) {
+    for (const auto& [name, fields, number] : sum.variants) {
       StrAppend(&cases, cases.empty() ? "" : ", ", name, ": is_", name);
       StrAppend(&arms, "is_", name, ":\n", Say(name),
                 fields.empty() ? "" : ShowFields(table, fields, name), "jump done\n");

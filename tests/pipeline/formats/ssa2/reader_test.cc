@@ -449,5 +449,27 @@ RC_GTEST_PROP(Ssa2, DamageGivesADiagnosticOrAValidModule, (char byte)) {
   }
 }
 
+// The variants of the program's first datatype after `bool`.
+std::vector<ir::Variant> VariantsOf(absl::string_view datatype) {
+  const ir::Module module = ReadModule(Format::kSsa2, "in", Program("return ()", datatype)).value();
+  for (const ir::TypeId id : module.types.ids()) {
+    if (module.types.kind(id) == ir::TypeKind::kSum) return module.types[id].variants;
+  }
+  return {};
+}
+
+TEST(Constructors, HaveOneOrderHoweverTheyAreListed) {
+  EXPECT_EQ(VariantsOf("datatype t_0 = () B_0 | (word8) A_1 | (word32) A_0"),
+            VariantsOf("datatype t_0 = (word32) A_0 | () B_0 | (word8) A_1"));
+}
+
+TEST(Constructors, OfExceptionsKeepTheirNumbersAmongOthers) {
+  const auto few = VariantsOf("datatype exn_0 = () Size_0");
+  const auto more = VariantsOf("datatype exn_3 = () Size_7 | (word8) Added_0 | (word8) Added_1");
+  ASSERT_TRUE(few[0].number.has_value());
+  EXPECT_EQ(more[2].number, few[0].number);
+  EXPECT_NE(more[0].number, more[1].number);
+}
+
 }  // namespace
 }  // namespace ingot::formats
