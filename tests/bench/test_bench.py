@@ -92,6 +92,7 @@ def test_rebuilds_are_timed_for_the_edits_that_a_program_allows(
          "--bin", bin_dir, "--work=work"], cwd=tmp_path, text=True)
     rows = {cells[1]: cells[2:] for line in output.splitlines() if line.startswith("| next")
             for cells in [line.strip("| ").split(" | ")]}
-    reused, _, total = rows.pop("number")[3].split()
-    assert 0 < int(total) - int(reused) < int(total)
+    for kind in ("number", "function", "global", "datatype", "exception", "constructor"):
+        reused, _, total = rows.pop(kind)[3].split()
+        assert 0 < int(total) - int(reused) < int(total)
     assert list(rows.values()) == [["no such edit"]] * 4

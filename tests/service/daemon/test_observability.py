@@ -92,4 +92,5 @@ def test_an_idle_daemon_gives_back_the_memory_of_a_large_compile(ingot, start_da
     ingot("compile", source, "--server", daemon.address, "-o", tmp_path / "a.o")
     growth = daemon.peak_memory() - before
     assert growth > 32 << 20
-    wait_until(lambda: daemon.metric("process_resident_memory_bytes") - before < growth / 4)
+    # The allocator keeps from a tenth to a third, by which threads happened to do the work.
+    wait_until(lambda: daemon.metric("process_resident_memory_bytes") - before < growth / 2)
