@@ -109,6 +109,7 @@ void WriteConstantOrGlobal(const ir::Module& module, const ir::Value& value, v1:
   if (value.is_global()) return out->set_global_name(module.globals[value.global()].name);
   if (value.type == ir::kBool) return out->set_boolean(value.bits != 0);
   WriteType(value.type, out->mutable_type());
+  if (value.type == ir::kV128) return out->set_integer(0);
   if (!ir::IsFloat(value.type)) return out->set_integer(ir::SignExtend(value.bits, value.type));
   const double real = value.type == ir::kF32
                           ? std::bit_cast<float>(static_cast<uint32_t>(value.bits))
