@@ -42,8 +42,9 @@ struct TargetInfo {
   // Objects must be little-endian ELF64, with explicit addends.
   struct {
     uint16_t machine;
-    char code_padding;            // Between the code of two units.
-    uint32_t attributes_section;  // The type of one that describes the whole object, or SHT_NULL.
+    char code_padding;             // Between the code of two units.
+    uint32_t attributes_section;   // The type of one that describes the whole object, or SHT_NULL.
+    uint32_t distance_relocation;  // Gives 32 bits of the way from itself to a symbol.
   } elf;
   struct {
     absl::string_view back_end;          // As in llvm/Config/Targets.def.

@@ -33,7 +33,10 @@ extern constexpr TargetInfo x86_64_linux_gnu = {
     .c_compiler_package = "gcc-x86-64-linux-gnu",
     .rust_triple = "x86_64-unknown-linux-gnu",
     // Zeros would derail a disassembler, so the padding is `int3`.
-    .elf = {.machine = EM_X86_64, .code_padding = '\xCC', .attributes_section = SHT_NULL},
+    .elf = {.machine = EM_X86_64,
+            .code_padding = '\xCC',
+            .attributes_section = SHT_NULL,
+            .distance_relocation = R_X86_64_PC32},
     .llvm = {.back_end = "X86",
              .abi_name = "",
              .required_feature = "+64bit",

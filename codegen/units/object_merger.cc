@@ -11,10 +11,11 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "codegen/units/elf_object.h"
+#include "codegen/units/trace_order.h"
 #include "ingot/abi.h"
 #include "pipeline/support/status_macros.h"
 
-// All targets use little-endian ELF64 with explicit addends, so no relocation has to be understood.
+// All targets use little-endian ELF64 with explicit addends, so relocations are only moved.
 namespace ingot::codegen {
 namespace {
 
@@ -305,7 +306,9 @@ absl::StatusOr<std::string> MergeObjects(const Units& units,
                                          absl::Span<const absl::string_view> objects) {
   Merger merger(units);
   for (size_t index = 0; index < objects.size(); ++index) {
-    INGOT_ASSIGN_OR_RETURN(const ElfObject object, ReadUnitObject(objects[index]));
+    INGOT_ASSIGN_OR_RETURN(ElfObject object, ReadUnitObject(objects[index]));
+    std::string trace;
+    OrderTrace(object, trace);
     INGOT_RETURN_IF_ERROR(merger.Add(units.units[index], object));
   }
   return std::move(merger).Write();
