@@ -9,6 +9,6 @@ target_link_libraries(ingot_llvm INTERFACE ${INGOT_LLVM_LIBRARY})
 add_library(ingot_clang_library INTERFACE)
 target_link_libraries(ingot_clang_library INTERFACE ${INGOT_CLANG_LIBRARY} ingot_llvm)
 
-foreach(folder IN ITEMS target units worker llvm clang)
+foreach(folder IN ITEMS target units direct worker llvm clang)
   add_subdirectory(${folder})
 endforeach()

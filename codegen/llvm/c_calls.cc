@@ -13,20 +13,6 @@ using ir::Foreign;
 using llvm::Attribute;
 using llvm::Value;
 
-bool IsVariadic(const Foreign& foreign, size_t index) {
-  return index >= foreign.fixed_params.value_or(foreign.params.size());
-}
-
-bool IsSigned(const Foreign::Param& param) { return param.is_signed && param.type != ir::kBool; }
-
-// The type of a scalar parameter after C's default promotions.
-ir::TypeId PromotedType(const Foreign& foreign, size_t index) {
-  const ir::TypeId type = foreign.params[index].type;
-  if (!IsVariadic(foreign, index)) return type;
-  if (type == ir::kF32) return ir::kF64;
-  return ir::BitWidth(type) < 32 ? ir::kI32 : type;
-}
-
 Value* Promote(Emitter& emitter, const Foreign& foreign, size_t index, Value* value) {
   const ir::TypeId type = PromotedType(foreign, index);
   if (type == foreign.params[index].type) return value;

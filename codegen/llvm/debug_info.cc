@@ -1,6 +1,3 @@
-// `ingot prof` reads this back, and relies on two things. A subprogram that is no source function
-// is artificial. A function that took the place of its caller, by a tail call that was inlined, is
-// called from line 0.
 #include "codegen/llvm/debug_info.h"
 
 #include <algorithm>
@@ -8,34 +5,6 @@
 #include "llvm/IR/Module.h"
 
 namespace ingot::codegen {
-namespace {
-
-using ir::Op;
-using Stack = ir::SourceStacks::Id;
-
-constexpr Stack kEmpty = ir::SourceStacks::kEmpty;
-
-// The source function that the machine function stands for: that of its first marker, if it does
-// no work outside markers.
-std::optional<uint32_t> OwnSource(const ir::Function& function, ir::SourceStacks& stacks) {
-  std::optional<uint32_t> first;
-  bool works_outside = false;
-  for (const ir::BlockId id : function.blocks.ids()) {
-    Stack stack = stacks.AtStart(id);
-    ir::ForEachInstruction(function.blocks[id], [&](const ir::Instruction& instruction) {
-      const Op op = instruction.op;
-      if (op == Op::kEnter && !first) first = instruction.source_function();
-      const bool is_glue = op == Op::kEnter || op == Op::kJump || op == Op::kReturn ||
-                           op == Op::kRaise || op == Op::kUnreachable || op == Op::kHeapCheck ||
-                           ir::IsTailCall(op) || ir::FamilyOf(op) == ir::Family::kGc;
-      works_outside |= stack == kEmpty && !is_glue;
-      stack = stacks.After(stack, instruction);
-    });
-  }
-  return works_outside ? std::nullopt : first;
-}
-
-}  // namespace
 
 DebugInfo::DebugInfo(const UnitContents& unit, llvm::Module& target)
     : unit_(unit), context_(target.getContext()), builder_(target) {
@@ -64,40 +33,20 @@ llvm::DISubprogram* DebugInfo::NewSubprogram(const ir::SourceFunction& source, b
 }
 
 llvm::DILocation* DebugInfo::StartFunction(ir::FunctionId id, llvm::Function& function) {
-  const ir::Function& source = unit_.module.functions[id];
-  stacks_.emplace(source);
-  own_source_ = OwnSource(source, *stacks_);
-  function.setSubprogram(own_source_
-                             ? NewSubprogram(unit_.module.source_functions[*own_source_], false)
-                             : NewSubprogram({unit_.debug_names[id.index], source.position}, true));
-  scopes_ = {{kEmpty, {function.getSubprogram()}}};
-  call_sites_.clear();
-  return LocationIn(scopes_[kEmpty], {});
+  const SourceScopes::Scope& own = source_scopes_.emplace(unit_, id).scopes().front();
+  function.setSubprogram(NewSubprogram(own.function, !own.source));
+  scopes_ = {{function.getSubprogram()}};
+  return LocationIn(scopes_.front(), {});
 }
 
-DebugInfo::Scope DebugInfo::ScopeOf(Stack stack) {
-  std::vector<Stack> missing;
-  for (Stack each = stack; !scopes_.contains(each); each = stacks_->Below(each)) {
-    missing.push_back(each);
-  }
-  for (const Stack each : llvm::reverse(missing)) {
-    const Stack below = stacks_->Below(each);
-    const uint32_t source = stacks_->Top(each);
-    const Scope caller = scopes_[below];
-    if (below == kEmpty && own_source_ == source) {
-      scopes_[each] = caller;
-      continue;
-    }
-    llvm::DISubprogram*& subprogram = inlined_[source];
-    if (subprogram == nullptr) {
-      subprogram = NewSubprogram(unit_.module.source_functions[source], false);
-    }
-    const llvm::DILocation* site = LocationIn(caller, call_sites_[below]);
-    const uint32_t line = below == kEmpty && own_source_ ? 0 : std::max(site->getLine(), 1u);
-    scopes_[each] = {subprogram, llvm::DILocation::getDistinct(context_, line, 0, site->getScope(),
-                                                               caller.inlined_at)};
-  }
-  return scopes_[stack];
+void DebugInfo::AddScope(const SourceScopes::Scope& scope) {
+  llvm::DISubprogram*& subprogram = inlined_[scope.source];
+  if (subprogram == nullptr) subprogram = NewSubprogram(scope.function, false);
+  const Scope caller = scopes_[scope.parent];
+  const llvm::DILocation* site = LocationIn(caller, scope.call);
+  scopes_.push_back(
+      {subprogram, llvm::DILocation::getDistinct(context_, scope.call_line, 0, site->getScope(),
+                                                 caller.inlined_at)});
 }
 
 llvm::DILocation* DebugInfo::LocationIn(Scope scope, ir::Position position) {
@@ -113,10 +62,9 @@ llvm::DILocation* DebugInfo::LocationIn(Scope scope, ir::Position position) {
 }
 
 llvm::DILocation* DebugInfo::Locate(const ir::Instruction& instruction) {
-  // The call that was inlined is gone. What came last before it is the nearest that is known.
-  if (!ir::IsScopeMarker(instruction.op)) call_sites_[stack_] = instruction.position;
-  stack_ = stacks_->After(stack_, instruction);
-  return LocationIn(ScopeOf(stack_), instruction.position);
+  const uint32_t scope = source_scopes_->Locate(instruction);
+  while (scopes_.size() <= scope) AddScope(source_scopes_->scopes()[scopes_.size()]);
+  return LocationIn(scopes_[scope], instruction.position);
 }
 
 }  // namespace ingot::codegen

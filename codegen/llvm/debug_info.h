@@ -1,12 +1,12 @@
-// DWARF for a unit: a subprogram for each source function, inlined as its markers nest.
+// Tells LLVM the scopes and positions of a unit, for its DWARF.
 #pragma once
 
 #include <map>
 #include <optional>
+#include <vector>
 
-#include "codegen/units/unit_format.h"
+#include "codegen/units/source_scopes.h"
 #include "llvm/IR/DIBuilder.h"
-#include "pipeline/ir/source_stacks.h"
 
 namespace ingot::codegen {
 
@@ -17,7 +17,7 @@ class DebugInfo {
 
   // Then, block by block, StartBlock and Locate for each instruction in order.
   llvm::DILocation* StartFunction(ir::FunctionId id, llvm::Function& function);
-  void StartBlock(ir::BlockId block) { stack_ = stacks_->AtStart(block); }
+  void StartBlock(ir::BlockId block) { source_scopes_->StartBlock(block); }
   llvm::DILocation* Locate(const ir::Instruction& instruction);
 
   void Finish() { builder_.finalize(); }
@@ -30,20 +30,17 @@ class DebugInfo {
 
   llvm::DIFile* FileOf(ir::Position position);
   llvm::DISubprogram* NewSubprogram(const ir::SourceFunction& source, bool is_artificial);
-  Scope ScopeOf(ir::SourceStacks::Id stack);
+  void AddScope(const SourceScopes::Scope& scope);
   llvm::DILocation* LocationIn(Scope scope, ir::Position position);
 
   const UnitContents& unit_;
   llvm::LLVMContext& context_;
   llvm::DIBuilder builder_;
-  std::map<uint32_t, llvm::DISubprogram*> inlined_;  // By source function.
+  std::map<std::optional<uint32_t>, llvm::DISubprogram*> inlined_;  // By source function.
 
   // Of the current function.
-  std::optional<ir::SourceStacks> stacks_;
-  ir::SourceStacks::Id stack_ = ir::SourceStacks::kEmpty;
-  std::optional<uint32_t> own_source_;
-  std::map<ir::SourceStacks::Id, Scope> scopes_;
-  std::map<ir::SourceStacks::Id, ir::Position> call_sites_;
+  std::optional<SourceScopes> source_scopes_;
+  std::vector<Scope> scopes_;
 };
 
 }  // namespace ingot::codegen

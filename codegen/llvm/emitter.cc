@@ -1,37 +1,9 @@
 #include "codegen/llvm/emitter.h"
 
-#include <utility>
-
 #include "ingot/abi.h"
 #include "llvm/IR/MDBuilder.h"
 
 namespace ingot::codegen {
-namespace {
-
-// Says where each value of a list travels, alike at both ends of a call.
-class Places {
- public:
-  explicit Places(Registers registers) : end_(registers) {}
-
-  // The floats are numbered after the integers.
-  std::optional<uint32_t> NextRegister(bool is_float) {
-    if (is_float && used_.floats < end_.floats) return end_.integers + used_.floats++;
-    if (!is_float && used_.integers < end_.integers) return used_.integers++;
-    return std::nullopt;
-  }
-  size_t NextTransfer(bool is_vector) {
-    const size_t first = std::exchange(words_, words_ + (is_vector ? 2 : 1));
-    return offsetof(IngotContext, transfer) + first * kWordBytes;
-  }
-
- private:
-  Registers end_;
-  Registers used_ = {};
-  size_t words_ = 0;
-};
-static_assert(ir::kMaxParams <= INGOT_TRANSFER_WORDS);
-
-}  // namespace
 
 llvm::Value* Emitter::Offset(llvm::Value* base, int64_t bytes) {
   return bytes == 0 ? base : CreatePtrAdd(base, getInt64(bytes));

@@ -24,7 +24,6 @@ using ir::ValueId;
 using llvm::BasicBlock;
 using llvm::Value;
 
-constexpr char kProfileField[] = "ingot_profile_current";
 constexpr char kIsRooted[] = "an operation of a rooted function has a lowering";
 
 // The blocks are in reverse postorder. A reference that is reloaded has several definitions: like
@@ -220,7 +219,7 @@ class FunctionLowering {
   // Pages that fault follow the memory, for more than any 32-bit address and offset reach. An
   // access is volatile and may touch anything, so that all before it has happened when it faults.
   Value* LowerMemory(const ir::Instruction& instruction) {
-    module_.Require("ingot_guarded_memories_v2");
+    module_.Require(kGuardedMemories);
     const Values args = Uses(instruction.args);
     Value* start = emitter_.CreateZExt(args[1], emitter_.getInt64Ty());
     if (start == args[1]) {

@@ -9,8 +9,6 @@ namespace ingot::codegen {
 
 using llvm::Value;
 
-static_assert(kLatestRuntimeAbi == INGOT_ABI_VERSION);
-
 Value* HeapEmitter::HeapPointer() {
   return emitter_.CreateLoad(emitter_.getPtrTy(), heap_pointer_);
 }
@@ -23,17 +21,9 @@ Value* HeapEmitter::SlotAddress(uint32_t slot) {
 }
 
 Value* HeapEmitter::PushFrame() {
-  if (live_slots_.empty()) return SlotAddress(0);
-  const uint64_t slots = std::ranges::max(live_slots_) + 1;
-  std::vector<uint64_t> words(llvm::divideCeil(slots, 64));
-  for (const uint32_t slot : live_slots_) words[slot / 64] |= uint64_t{1} << slot % 64;
-  if (slots <= INGOT_FRAME_SHORT_SLOTS) {
-    words[0] = words[0] << INGOT_FRAME_BITMAP_SHIFT | slots << INGOT_FRAME_SIZE_SHIFT;
-  } else {
-    words.push_back(slots << INGOT_FRAME_SIZE_SHIFT | INGOT_FRAME_LONG);
-  }
-  uint32_t next = slots;
-  for (const uint64_t word : words) {
+  const FrameForm frame(live_slots_);
+  uint32_t next = frame.slots;
+  for (const uint64_t word : frame.words) {
     emitter_.Store(emitter_.getInt64(word), SlotAddress(next++), kFrameClass);
   }
   live_slots_.clear();
@@ -56,15 +46,9 @@ Value* HeapEmitter::NewObject(const ir::Instruction& instruction, const ir::Func
   // The classes of mutable fields are not known here.
   const auto alias_class = has_identity ? std::nullopt : std::optional<uint32_t>(kImmutableClass);
   Value* start = HeapPointer();
-  const auto store_word = [&](uint64_t word, size_t index) {
-    emitter_.Store(emitter_.getInt64(word),
-                   emitter_.Offset(start, static_cast<int64_t>(index * kWordBytes)),
-                   kImmutableClass);
-  };
-  store_word(emitter_.module().HeaderOf(shape, tag), 0);
-  if (element_fields > 0) store_word(shape.length, 1);
-  for (size_t index = 0; shape.ends_with_bitmap() && index < shape.bitmap.size(); ++index) {
-    store_word(shape.bitmap[index], shape.allocated_words() - shape.bitmap.size() + index);
+  if (!shape.bitmap.empty()) emitter_.module().Require(kMixedRecords);
+  for (const auto& [offset, word] : DescriptionOf(shape, tag)) {
+    emitter_.Store(emitter_.getInt64(word.bits), emitter_.Offset(start, offset), kImmutableClass);
   }
   for (size_t index = 0; index < args.size(); ++index) {
     emitter_.Store(args[index], emitter_.Offset(start, kHeaderBytes + shape.offsets[index]),
@@ -183,7 +167,6 @@ Value* HeapEmitter::Access(const ir::Instruction& instruction, const ir::Functio
 
 Value* HeapEmitter::EmitObjectOperation(const ir::Instruction& instruction,
                                         const ir::Function& function, llvm::ArrayRef<Value*> args) {
-  constexpr int64_t kTagOffset = INGOT_HEADER_TAG_SHIFT / 8 - kHeaderBytes;
   switch (ir::As<ir::ObjectOp>(instruction.op)) {
     using enum ir::ObjectOp;
     case kObjNew:

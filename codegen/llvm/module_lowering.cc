@@ -10,7 +10,6 @@
 #include "llvm/IR/MDBuilder.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "pipeline/ir/c_struct.h"
-#include "pipeline/ir/object_shape.h"
 
 namespace ingot::codegen {
 namespace {
@@ -25,61 +24,28 @@ llvm::Constant* Offset(llvm::Constant* base, uint64_t bytes) {
 }
 
 // The bytes of a static object, as a packed structure.
-class StaticObject {
- public:
-  explicit StaticObject(ModuleLowering& module) : module_(module), builder_(module.context()) {}
-
-  llvm::Constant* Of(const Global& global) {
-    if (global.kind == Global::Kind::kValue) {
-      AddField(global.args[0]);
-    } else if (global.kind == Global::Kind::kBytes) {
-      AddWord(ingot_header(INGOT_KIND_SEQUENCE, 1, 0, global.variant));
-      AddWord(global.bytes.size());
-      // The zero after the last byte is a courtesy to C.
-      parts_.push_back(llvm::ConstantDataArray::getString(module_.context(), global.bytes));
-    } else {
-      AddAggregate(global);
-    }
-    return llvm::ConstantStruct::getAnon(parts_, /*Packed=*/true);
+llvm::Constant* StaticObject(ModuleLowering& module, const Global& global, const StaticForm& form) {
+  llvm::IRBuilder<> builder(module.context());
+  std::vector<llvm::Constant*> parts;
+  size_t size = 0;
+  const auto pad_to = [&](size_t end) {
+    if (end == size) return;
+    parts.push_back(
+        llvm::ConstantAggregateZero::get(llvm::ArrayType::get(builder.getInt8Ty(), end - size)));
+  };
+  for (const auto& [offset, value] : form.members) {
+    pad_to(offset);
+    parts.push_back(value.type == ir::kBool ? builder.getInt8(value.bits)
+                                            : module.ConstantOf(value));
+    size = offset + ir::ByteWidth(value.type);
   }
-
- private:
-  void AddAggregate(const Global& global) {
-    llvm::SmallVector<ir::TypeId, 8> types;
-    for (const ir::Value& arg : global.args) types.push_back(arg.type);
-    const bool is_record = global.kind == Global::Kind::kObject;
-    const ir::ObjectShape shape(types, is_record ? 0 : global.element_fields);
-    AddWord(module_.HeaderOf(shape, global.variant));
-    if (!is_record) AddWord(shape.length);
-    for (size_t index = 0; index < global.args.size(); ++index) {
-      PadTo(kHeaderBytes + shape.offsets[index]);
-      AddField(global.args[index]);
-    }
-    const size_t bitmap_words = shape.ends_with_bitmap() ? shape.bitmap.size() : 0;
-    PadTo((shape.allocated_words() - bitmap_words) * kWordBytes);
-    for (size_t index = 0; index < bitmap_words; ++index) AddWord(shape.bitmap[index]);
+  if (global.kind == Global::Kind::kBytes) {
+    parts.push_back(llvm::ConstantDataArray::getString(module.context(), global.bytes));
+  } else {
+    pad_to(form.size);
   }
-
-  void AddWord(uint64_t word) { AddField(ir::Value::Constant(ir::kI64, word)); }
-
-  void AddField(const ir::Value& value) {
-    parts_.push_back(value.type == ir::kBool ? builder_.getInt8(value.bits)
-                                             : module_.ConstantOf(value));
-    size_ += ir::ByteWidth(value.type);
-  }
-
-  void PadTo(size_t size) {
-    if (size == size_) return;
-    parts_.push_back(
-        llvm::ConstantAggregateZero::get(llvm::ArrayType::get(builder_.getInt8Ty(), size - size_)));
-    size_ = size;
-  }
-
-  ModuleLowering& module_;
-  llvm::IRBuilder<> builder_;
-  std::vector<llvm::Constant*> parts_;
-  size_t size_ = 0;
-};
+  return llvm::ConstantStruct::getAnon(parts, /*Packed=*/true);
+}
 
 // Adds a constructor that calls a function of the runtime.
 void CallAtStart(ModuleLowering& module, const char* symbol, llvm::Constant* argument) {
@@ -171,11 +137,11 @@ void ModuleLowering::DefineGlobals() {
   for (const ir::GlobalId id : source().globals.ids()) {
     const Global& global = source().globals[id];
     if (global.linkage == ir::Linkage::kImported) continue;
-    globals_[id]->replaceInitializer(StaticObject(*this).Of(global));
+    const StaticForm form(global);
+    if (form.is_mixed) Require(kMixedRecords);
+    globals_[id]->replaceInitializer(StaticObject(*this, global, form));
     globals_[id]->setConstant(!global.is_mutable);
-    if (global.is_mutable && std::ranges::count(global.args, ir::kRef, &ir::Value::type) > 0) {
-      roots.push_back(ConstantOf(ir::Value::OfGlobal(ir::kRef, id)));
-    }
+    if (form.is_root) roots.push_back(ConstantOf(ir::Value::OfGlobal(ir::kRef, id)));
   }
   if (!roots.empty()) RegisterRoots(*this, roots);
   const auto register_table = [&](ir::GlobalId table, const char* symbol) {
@@ -188,7 +154,6 @@ void ModuleLowering::DefineGlobals() {
 }
 
 void ModuleLowering::DefineEntryPoints() {
-  constexpr char kCoroutineEntry[] = "ingot_coroutine_entry";
   if (std::ranges::count(source().foreigns, kCoroutineEntry, &ir::Foreign::symbol) > 0) {
     LowerCoroutineEntry(*this, kCoroutineEntry);
   }
@@ -251,17 +216,6 @@ void ModuleLowering::Require(llvm::StringRef symbol) {
   llvm::GlobalVariable* needed = target_.getOrInsertGlobal(symbol, TypeOf(ir::kI8));
   // The linker refuses an undefined symbol that is hidden, even if nothing uses it.
   needed->setVisibility(llvm::GlobalValue::HiddenVisibility);
-}
-
-uint64_t ModuleLowering::HeaderOf(const ir::ObjectShape& shape, uint32_t tag) {
-  static_assert(ir::ObjectShape::kHeaderBitmapWords == INGOT_HEADER_BITMAP_WORDS);
-  if (shape.length > 0)
-    return ingot_header(INGOT_KIND_SEQUENCE, shape.element_bytes, shape.refs, tag);
-  if (shape.bitmap.empty()) return ingot_header(INGOT_KIND_RECORD, shape.words, shape.refs, tag);
-  Require("ingot_mixed_records_v2");
-  const uint64_t bitmap = shape.ends_with_bitmap() ? 0 : shape.bitmap[0];
-  return ingot_header(INGOT_KIND_RECORD, shape.words, bitmap, tag) |
-         uint64_t{1} << INGOT_HEADER_MIXED_SHIFT;
 }
 
 llvm::Constant* ModuleLowering::ContextField(size_t offset) {

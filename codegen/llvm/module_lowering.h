@@ -4,11 +4,11 @@
 #include <cstdint>
 #include <map>
 
+#include "codegen/units/runtime_forms.h"
 #include "codegen/units/unit_format.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/Module.h"
 #include "pipeline/ir/module.h"
-#include "pipeline/ir/object_shape.h"
 
 namespace ingot::codegen {
 
@@ -17,9 +17,6 @@ class DebugInfo;
 // Places among the arguments and the results of an Ingot function: see Convention.
 inline constexpr uint32_t kHeapPointer = 0, kShadowPointer = 1, kFirstArgument = 2,
                           kFirstResult = 1;
-
-// An object's header comes just before the address that a reference holds.
-inline constexpr int64_t kHeaderBytes = kWordBytes;
 
 // Memory of one class is never reached as another. Fields have the classes below these.
 enum AliasClass : uint32_t { kImmutableClass = 0, kContextClass = UINT32_MAX - 1, kFrameClass };
@@ -49,8 +46,6 @@ class ModuleLowering {
   llvm::FunctionCallee DeclareC(llvm::StringRef symbol, llvm::FunctionType* type, bool is_runtime);
   // Makes the link fail unless the runtime has this symbol.
   void Require(llvm::StringRef symbol);
-  // The header of an object. A mixed record needs more of the runtime.
-  uint64_t HeaderOf(const ir::ObjectShape& shape, uint32_t tag);
   // The address of a field of IngotContext.
   llvm::Constant* ContextField(size_t offset);
   llvm::MDNode* AliasTag(uint32_t alias_class);

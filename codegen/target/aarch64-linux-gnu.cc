@@ -22,6 +22,8 @@ Passing TakeStruct(const ir::CStruct& shape, bool /*is_variadic*/, Registers& fr
   return {.pieces = {{.type = type, .array_length = alike, .stack_alignment = alignment}}};
 }
 
+constexpr absl::string_view kDirectCpus[] = {"generic"};
+
 }  // namespace
 
 extern constexpr TargetInfo aarch64_linux_gnu = {
@@ -29,6 +31,7 @@ extern constexpr TargetInfo aarch64_linux_gnu = {
     .default_cpu = "generic",
     .wasm_cpu = "generic",
     .base_features = "+neon",
+    .direct_cpus = kDirectCpus,
     .c_compiler_package = "gcc-aarch64-linux-gnu",
     .rust_triple = "aarch64-unknown-linux-gnu",
     .elf = {.machine = EM_AARCH64,

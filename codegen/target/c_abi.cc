@@ -17,6 +17,21 @@ void CAbi::TakeScalar(ir::TypeId type, bool is_variadic, Registers& free) const 
   left = std::max(left - 1, 0);
 }
 
+bool IsVariadic(const ir::Foreign& foreign, size_t index) {
+  return index >= foreign.fixed_params.value_or(foreign.params.size());
+}
+
+bool IsSigned(const ir::Foreign::Param& param) {
+  return param.is_signed && param.type != ir::kBool;
+}
+
+ir::TypeId PromotedType(const ir::Foreign& foreign, size_t index) {
+  const ir::TypeId type = foreign.params[index].type;
+  if (!IsVariadic(foreign, index)) return type;
+  if (type == ir::kF32) return ir::kF64;
+  return ir::BitWidth(type) < 32 ? ir::kI32 : type;
+}
+
 Passing TakeAsWords(const ir::CStruct& shape, Registers& free) {
   const bool is_large = shape.bytes > 2 * kWordBytes;
   const bool is_pair = shape.bytes > kWordBytes && !is_large;

@@ -53,6 +53,12 @@ struct CAbi {
   void TakeScalar(ir::TypeId type, bool is_variadic, Registers& free) const;
 };
 
+bool IsVariadic(const ir::Foreign& foreign, size_t index);
+// Whether a narrow integer is widened with its sign.
+bool IsSigned(const ir::Foreign::Param& param);
+// The type of a scalar parameter after C's default promotions.
+ir::TypeId PromotedType(const ir::Foreign& foreign, size_t index);
+
 // A rule that ABIs share: up to two integer words, and anything larger by address.
 Passing TakeAsWords(const ir::CStruct& shape, Registers& free);
 

@@ -31,6 +31,7 @@ extern constexpr TargetInfo riscv64_linux_gnu = {
     // Otherwise an access goes byte by byte, and one that traps has written some of them.
     .wasm_cpu = "generic-rv64,+unaligned-scalar-mem",
     .base_features = "+m,+a,+f,+d,+c",
+    .direct_cpus = {},
     .c_compiler_package = "gcc-riscv64-linux-gnu",
     .rust_triple = "riscv64gc-unknown-linux-gnu",
     .elf = {.machine = EM_RISCV,

@@ -37,6 +37,8 @@ struct TargetInfo {
   absl::string_view default_cpu;
   absl::string_view wasm_cpu;       // The default for WebAssembly, whose instructions assume more.
   absl::string_view base_features;  // What the target's Linux ABI takes for granted.
+  // The CPUs that the direct generator knows by name. None if it does not serve the target.
+  absl::Span<const absl::string_view> direct_cpus;
   absl::string_view c_compiler_package;  // In Debian, for linking on another machine.
   absl::string_view rust_triple;
   // Objects must be little-endian ELF64, with explicit addends.

@@ -23,6 +23,8 @@ Passing TakeStruct(const ir::CStruct& shape, bool /*is_variadic*/, Registers& fr
   return free.Reserve(wanted) ? passing : Passing{.kind = Passing::kOnStack};
 }
 
+constexpr absl::string_view kDirectCpus[] = {"x86-64", "x86-64-v2", "x86-64-v3", "x86-64-v4"};
+
 }  // namespace
 
 extern constexpr TargetInfo x86_64_linux_gnu = {
@@ -30,6 +32,7 @@ extern constexpr TargetInfo x86_64_linux_gnu = {
     .default_cpu = "x86-64",
     .wasm_cpu = "x86-64-v2",
     .base_features = "",
+    .direct_cpus = kDirectCpus,
     .c_compiler_package = "gcc-x86-64-linux-gnu",
     .rust_triple = "x86_64-unknown-linux-gnu",
     // Zeros would derail a disassembler, so the padding is `int3`.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <utility>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/strip.h"
 #include "codegen/units/elf_object.h"
+#include "codegen/units/elf_writer.h"
 #include "codegen/units/trace_order.h"
 #include "ingot/abi.h"
 #include "pipeline/support/status_macros.h"
@@ -20,24 +20,8 @@ namespace ingot::codegen {
 namespace {
 
 constexpr uint64_t kLargestAlignment = 4096;
-constexpr uint64_t kTableAlignment = 8;
 // Each may bring a section of relocations, and all their numbers must fit a symbol's st_shndx.
 constexpr size_t kMostSections = SHN_LORESERVE / 2 - 1;
-
-template <typename Record>
-absl::string_view BytesOf(const std::vector<Record>& records) {
-  return {reinterpret_cast<const char*>(records.data()), records.size() * sizeof(Record)};
-}
-
-void Align(std::string& bytes, uint64_t alignment, char fill = '\0') {
-  if (alignment > 1) bytes.append(-bytes.size() % alignment, fill);
-}
-
-bool IsLocal(const Elf64_Sym& symbol) { return ELF64_ST_BIND(symbol.st_info) == STB_LOCAL; }
-
-void SetSymbol(Elf64_Rela& relocation, uint32_t symbol) {
-  relocation.r_info = ELF64_R_INFO(symbol, ELF64_R_TYPE(relocation.r_info));
-}
 
 absl::StatusOr<ElfObject> ReadUnitObject(absl::string_view bytes) {
   INGOT_ASSIGN_OR_RETURN(ElfObject object, ReadElfObject(bytes));
@@ -82,7 +66,7 @@ class Merger {
         places.push_back(AddSection(section));
       }
     }
-    if (sections_.size() > kMostSections) return MalformedObject("it has too many sections");
+    if (file_.section_count() > kMostSections) return MalformedObject("it has too many sections");
 
     std::vector<Reference> references;
     for (const auto& [entry, name] : object.symbols) {
@@ -95,41 +79,15 @@ class Merger {
         relocation.r_offset += place.offset;
         relocation.r_addend += reference.addend;
         SetSymbol(relocation, reference.symbol);
-        sections_[place.section].relocations.push_back(relocation);
+        file_.section(place.section).relocations.push_back(relocation);
       }
     }
     return absl::OkStatus();
   }
 
-  // The file holds the sections, the symbols, the relocations, the names, and then the headers.
-  std::string Write() && {
-    for (size_t index = 1; index < sections_.size(); ++index) {
-      WriteSection(sections_[index].header, sections_[index].bytes);
-    }
-    const uint32_t first_global = OrderSymbols();
-    const uint32_t symbol_table = WriteSection({.sh_name = AddString(".symtab"),
-                                                .sh_type = SHT_SYMTAB,
-                                                .sh_info = first_global,
-                                                .sh_addralign = kTableAlignment,
-                                                .sh_entsize = sizeof(Elf64_Sym)},
-                                               BytesOf(symbols_));
-    WriteRelocations(symbol_table);
-    const uint32_t own_name = AddString(".strtab");
-    const uint32_t string_table =
-        WriteSection({.sh_name = own_name, .sh_type = SHT_STRTAB, .sh_addralign = 1}, strings_);
-    headers_[symbol_table].sh_link = string_table;
-    WriteHeaders(string_table);
-    return std::move(file_);
-  }
+  std::string Write() && { return std::move(file_).Write(header_); }
 
  private:
-  struct Section {
-    std::string name;
-    Elf64_Shdr header;
-    uint32_t symbol;
-    std::string bytes;
-    std::vector<Elf64_Rela> relocations;
-  };
   // Where a section of one object went.
   struct Place {
     uint32_t section = 0;
@@ -141,36 +99,23 @@ class Merger {
     uint64_t addend = 0;
   };
 
-  uint32_t AddString(absl::string_view text) {
-    const size_t offset = strings_.size();
-    strings_.append(text.data(), text.size()).push_back('\0');
-    return offset;
-  }
-
-  uint32_t NewSymbol(absl::string_view name, Elf64_Sym symbol) {
-    symbol.st_name = name.empty() ? 0 : AddString(name);
-    symbols_.push_back(symbol);
-    return symbols_.size() - 1;
-  }
-
   Place AddSection(const ElfObject::Section& piece) {
     const absl::string_view name = piece.name;
-    Elf64_Shdr header = piece.header;
+    const Elf64_Shdr& header = piece.header;
     const auto& elf = FindTargetOfElf(header_.e_machine)->elf;
-    const auto [entry, is_new] = section_named_.try_emplace(name, sections_.size());
+    const auto [entry, is_new] = section_named_.try_emplace(name, file_.section_count());
     if (is_new) {
-      header.sh_name = AddString(name);
-      const uint32_t symbol = NewSymbol("", {.st_info = ELF64_ST_INFO(STB_LOCAL, STT_SECTION),
-                                             .st_shndx = static_cast<uint16_t>(entry->second)});
-      sections_.push_back({std::string(name), header, symbol});
+      section_symbols_.push_back(
+          file_.AddSymbol("", {.st_info = ELF64_ST_INFO(STB_LOCAL, STT_SECTION),
+                               .st_shndx = file_.AddSection(name, header)}));
     } else if (header.sh_type == elf.attributes_section || header.sh_type == SHT_NOTE) {
       return {entry->second};  // They describe the whole object, and are the same in each.
     }
-    Section& section = sections_[entry->second];
+    ElfWriter::Section& section = file_.section(entry->second);
     section.header.sh_addralign = std::max(section.header.sh_addralign, header.sh_addralign);
     const char padding = (header.sh_flags & SHF_EXECINSTR) != 0 ? elf.code_padding : '\0';
     // A gap would end the list of frame descriptions.
-    if (name != ".eh_frame") Align(section.bytes, header.sh_addralign, padding);
+    if (name != ".eh_frame") PadTo(section.bytes, header.sh_addralign, padding);
     const Place place{entry->second, section.bytes.size()};
     if (header.sh_type == SHT_NOBITS) {
       section.bytes.append(header.sh_size, '\0');
@@ -182,7 +127,7 @@ class Merger {
 
   // Makes an IngotTrace of a function's places and its names.
   Place AddTrace(ElfObject::Section piece, std::string names) {
-    Align(names, alignof(IngotTrace));
+    PadTo(names, alignof(IngotTrace));
     const std::vector<uint32_t> head = {static_cast<uint32_t>(piece.bytes.size()),
                                         static_cast<uint32_t>(names.size())};
     const std::string whole = absl::StrCat(BytesOf(head), piece.bytes, names);
@@ -200,10 +145,10 @@ class Merger {
     const bool is_defined = symbol.st_shndx != SHN_UNDEF;
     if (type == STT_FILE || (IsLocal(symbol) && !is_defined)) return Reference();
     const Place& place = places[symbol.st_shndx];
-    if (type == STT_SECTION) return Reference{sections_[place.section].symbol, place.offset};
+    if (type == STT_SECTION) return Reference{section_symbols_[place.section], place.offset};
     symbol.st_shndx = place.section;
     symbol.st_value += place.offset;
-    if (IsLocal(symbol)) return Reference{NewSymbol(name, symbol)};
+    if (IsLocal(symbol)) return Reference{file_.AddSymbol(name, symbol)};
 
     uint32_t* known = nullptr;
     if (absl::ConsumePrefix(&name, kUnitSymbolPrefix)) {
@@ -222,78 +167,20 @@ class Merger {
       known = &of_c_symbol_[name];
     }
     if (*known == 0) {
-      *known = NewSymbol(name, symbol);
+      *known = file_.AddSymbol(name, symbol);
     } else if (is_defined) {
-      symbol.st_name = symbols_[*known].st_name;
-      symbols_[*known] = symbol;
-    } else if (ELF64_ST_BIND(symbols_[*known].st_info) == STB_WEAK) {
-      symbols_[*known].st_info = symbol.st_info;
+      symbol.st_name = file_.symbol(*known).st_name;
+      file_.symbol(*known) = symbol;
+    } else if (ELF64_ST_BIND(file_.symbol(*known).st_info) == STB_WEAK) {
+      file_.symbol(*known).st_info = symbol.st_info;
     }
     return Reference{*known};
   }
 
-  // Puts the local symbols first, as ELF wants, and gives their count.
-  uint32_t OrderSymbols() {
-    const uint32_t locals = std::ranges::count_if(symbols_, IsLocal);
-    uint32_t next_local = 0;
-    uint32_t next_global = locals;
-    std::vector<uint32_t> new_numbers;
-    std::vector<Elf64_Sym> ordered(symbols_.size());
-    for (const Elf64_Sym& symbol : symbols_) {
-      new_numbers.push_back(IsLocal(symbol) ? next_local++ : next_global++);
-      ordered[new_numbers.back()] = symbol;
-    }
-    symbols_ = std::move(ordered);
-    for (Section& section : sections_) {
-      for (Elf64_Rela& relocation : section.relocations) {
-        SetSymbol(relocation, new_numbers[ELF64_R_SYM(relocation.r_info)]);
-      }
-    }
-    return locals;
-  }
-
-  // Gives the section's number.
-  uint32_t WriteSection(Elf64_Shdr header, absl::string_view bytes) {
-    Align(file_, header.sh_addralign);
-    header.sh_offset = file_.size();
-    header.sh_size = bytes.size();
-    if (header.sh_type != SHT_NOBITS) absl::StrAppend(&file_, bytes);
-    headers_.push_back(header);
-    return headers_.size() - 1;
-  }
-
-  void WriteRelocations(uint32_t symbol_table) {
-    for (uint32_t index = 1; index < sections_.size(); ++index) {
-      const Section& section = sections_[index];
-      if (section.relocations.empty()) continue;
-      WriteSection({.sh_name = AddString(".rela" + section.name),
-                    .sh_type = SHT_RELA,
-                    .sh_flags = SHF_INFO_LINK,
-                    .sh_link = symbol_table,
-                    .sh_info = index,
-                    .sh_addralign = kTableAlignment,
-                    .sh_entsize = sizeof(Elf64_Rela)},
-                   BytesOf(section.relocations));
-    }
-  }
-
-  void WriteHeaders(uint32_t string_table) {
-    Align(file_, kTableAlignment);
-    header_.e_shoff = file_.size();
-    header_.e_shnum = headers_.size();
-    header_.e_shstrndx = string_table;
-    absl::StrAppend(&file_, BytesOf(headers_));
-    std::memcpy(file_.data(), &header_, sizeof(header_));
-  }
-
   const Units& units_;
   Elf64_Ehdr header_ = {};
-  // The first of each of these four is ELF's null entry.
-  std::vector<Section> sections_ = {{}};
-  std::vector<Elf64_Sym> symbols_ = {{}};
-  std::string strings_ = {'\0'};
-  std::vector<Elf64_Shdr> headers_ = {{}};
-  std::string file_ = std::string(sizeof(header_), '\0');
+  ElfWriter file_;
+  std::vector<uint32_t> section_symbols_ = {0};
   absl::flat_hash_map<std::string, uint32_t> section_named_, of_c_symbol_;
   std::vector<uint32_t> of_unit_symbol_;
 };

@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
+#include "codegen/units/generator_choice.h"
 #include "codegen/units/tangles.h"
 #include "codegen/units/unit_format.h"
 #include "ingot/profile_abi.h"
@@ -62,14 +63,18 @@ std::vector<FunctionId> BodiesByHeat(const ir::Module& module) {
 // Copies definitions into a unit's module, and declares what they name as it is met.
 class UnitBuilder {
  public:
-  UnitBuilder(const ir::Module& module, const GlobalValues& values, const Options& options)
-      : source_(module), global_values_(values), contents_{options}, target_(contents_.module) {}
+  UnitBuilder(const ir::Module& module, const GlobalValues& values, const Options& options,
+              Generator generator)
+      : source_(module), global_values_(values), contents_{options}, target_(contents_.module) {
+    contents_.options.generator = generator;
+    contents_.options.level = generator == Generator::kDirect ? 0 : std::min(options.level, 2u);
+  }
 
   void DefineFunction(FunctionId id) {
     const FunctionId own = Declare(id);
     const ir::Function& source = source_.functions[id];
     uint32_t& level = contents_.options.level;
-    if (IsTangled(source)) level = 0;
+    if (level > 0 && IsTangled(source)) level = 0;
     // What a profile never saw run is not worth LLVM's optimizer. Text has one level for all.
     if (source.runs == 0 && contents_.options.emit == Emit::kObject) level = std::min(level, 1u);
     ir::Function body;
@@ -132,7 +137,8 @@ class UnitBuilder {
   }
 
   Unit Finish(bool is_function) && {
-    Unit unit{EncodeUnit(contents_), std::move(symbols_), is_function};
+    Unit unit{EncodeUnit(contents_), std::move(symbols_), is_function,
+              contents_.options.generator == Generator::kDirect};
     if (!is_function) return unit;
     unit.frame_names = std::move(frame_names_);
     for (const ir::Block& block : target_.functions.front().blocks) {
@@ -273,11 +279,12 @@ Units MakeUnits(const ir::Module& module, const Options& options, Executor& exec
   const std::vector<FunctionId> bodies = BodiesByHeat(module);
 
   const GlobalValues global_values = ValuesOfGlobals(module);
-  UnitBuilder rest(module, global_values, options);
+  UnitBuilder rest(module, global_values, options, GeneratorOfData(options));
   if (options.emit == Emit::kObject) {
     result.units.resize(bodies.size());
     executor.ParallelFor(bodies.size(), [&](size_t index) {
-      UnitBuilder builder(module, global_values, options);
+      UnitBuilder builder(module, global_values, options,
+                          GeneratorOfFunction(module.functions[bodies[index]], options));
       builder.DefineFunction(bodies[index]);
       result.units[index] = std::move(builder).Finish(true);
     });

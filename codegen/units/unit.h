@@ -1,4 +1,4 @@
-// Cuts a lowered module into units: the pieces that workers compile on their own.
+// Cuts a lowered module into units: the pieces that are compiled on their own.
 //
 // A function's unit holds its body and the signatures of what it names, with every name and id
 // replaced by its order of first use. So equal bytes mean equal machine code, wherever the function
@@ -18,16 +18,19 @@ namespace ingot::codegen {
 
 enum class Emit : uint8_t { kObject, kAssembly, kLlvm };
 
+enum class Generator : uint8_t { kAuto, kDirect, kLlvm };
+
 // INGOT_ABI_VERSION.
 inline constexpr uint32_t kLatestRuntimeAbi = 2;
 
 struct Options {
   Target target;
-  uint32_t level = 2;  // LLVM's effort: 0, 1 or 2.
+  uint32_t level = 2;  // 0 to 3. In a unit it is LLVM's effort: 0, 1 or 2.
   Emit emit = Emit::kObject;
-  bool verify = false;      // Run LLVM's verifier on what we give it.
+  bool verify = false;      // Run LLVM's verifier, or check the register allocation.
   bool debug_info = false;  // DWARF from the positions and markers, and unwind tables.
   uint32_t runtime_abi = kLatestRuntimeAbi;
+  Generator generator = Generator::kLlvm;  // In a unit it is never kAuto.
 };
 
 // Whether a trap may find a function at an instruction of this operation.
@@ -43,12 +46,14 @@ struct Symbol {
 };
 
 struct Unit {
-  // All that the worker needs, the options included.
+  // All that a generator needs, the options included.
   std::string bytes;
   // The unit's code calls its n-th symbol kUnitSymbolPrefix + n. These index Units::symbols.
   std::vector<uint32_t> symbols;
   // False for the units of static data and of the entry points for C.
   bool is_function = false;
+  // Whether it is for the direct generator.
+  bool is_direct = false;
   // Of a function.
   uint32_t instructions = 0;
   Fingerprint fingerprint;

@@ -62,7 +62,7 @@ void Code(Coder& coder, Item& item) {
             item.is_weak);
   } else if constexpr (kIs<Item, Options>) {
     CodeAll(coder, item.target.triple, item.target.cpu, item.target.features, item.level, item.emit,
-            item.verify, item.debug_info, item.runtime_abi);
+            item.verify, item.debug_info, item.runtime_abi, item.generator);
   } else if constexpr (kIs<Item, ir::SourceFunction>) {
     CodeAll(coder, item.name, item.position);
   } else {

@@ -40,7 +40,7 @@ void CompileSession::Declare(Flags& flags, Goal goal) {
   flags.Switch("--explain", explain_,
                "Print the parts of the cache key, and why functions were not reused");
   flags.Group("Passes");
-  flags.Option("-O", "0|1|2", level_, "The optimization level (default 2)");
+  flags.Option("-O", "0|1|2|3", level_, "The optimization level (default 2)");
   flags.Option("--passes", "LIST", passes_, "These optimizations instead, such as shrink,gvn");
   flags.Option("--pipeline", "NAME", pipeline_, "A pipeline of the server's instead");
   flags.Option("--use-profile", "FILE", used_profiles_,
@@ -52,6 +52,8 @@ void CompileSession::Declare(Flags& flags, Goal goal) {
     flags.Group("Code");
     flags.Option("--target", "TRIPLE", targets_, "Compile for this machine; may be repeated");
     flags.Option("--cpu", "NAME", cpu_, "Use the instructions of this CPU, or of 'native'");
+    flags.Option("--generator", "direct|llvm|auto", generator_,
+                 "Ingot's own code generator, LLVM, or as the level says (the default)");
     flags.Switch("-g", debug_info_, "Emit line tables for debuggers and profilers");
     flags.Group("Profiling");
     flags.Option("--profile", "time|time-field|alloc|count|call-stack|edges", profile_mode_,
@@ -95,6 +97,10 @@ absl::StatusOr<v1::CompileRequest> CompileSession::MakeRequest(
   options = options_;
   const int level = std::stoi(level_.value_or("2"));
   options.set_level(static_cast<v1::OptimizationLevel>(v1::OPTIMIZATION_LEVEL_O0 + level));
+  if (v1::Generator generator;
+      v1::Generator_Parse("GENERATOR_" + absl::AsciiStrToUpper(generator_), &generator)) {
+    options.set_generator(generator);
+  }
   if (passes_ && !pipeline_.empty()) return UsageError("give --passes or --pipeline, not both");
   if (passes_) options.set_passes(ToValidUtf8(*passes_));
   options.set_pipeline(ToValidUtf8(pipeline_));

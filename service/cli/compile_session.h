@@ -64,7 +64,7 @@ class CompileSession {
   std::optional<std::string> passes_;
   std::string pipeline_, cpu_;
   std::vector<std::string> targets_, used_profiles_;
-  std::string profile_mode_;
+  std::string generator_, profile_mode_;
   bool profile_stack_ = false;
   uint32_t min_blocks_ = 0;
   bool verify_each_ = false, debug_info_ = false, no_cache_ = false;

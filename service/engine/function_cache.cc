@@ -21,11 +21,10 @@ namespace {
 constexpr size_t kStoreBatch = 128;
 
 // A worker is not trusted, and a bad object in the cache would fail every later compile too.
-absl::Status CheckObjects(const CompiledBatch& compiled, Executor& executor) {
-  std::vector<absl::Status> verdicts(compiled.units.size());
-  executor.ParallelFor(verdicts.size(), [&](size_t i) {
-    verdicts[i] = codegen::CheckUnitObject(*compiled.units[i].output);
-  });
+absl::Status CheckObjects(absl::Span<const CompiledUnit> units, Executor& executor) {
+  std::vector<absl::Status> verdicts(units.size());
+  executor.ParallelFor(verdicts.size(),
+                       [&](size_t i) { verdicts[i] = codegen::CheckUnitObject(*units[i].output); });
   for (const absl::Status& verdict : verdicts) INGOT_RETURN_IF_ERROR(verdict);
   return absl::OkStatus();
 }
@@ -68,29 +67,51 @@ bool IsLarger(const v1::CompiledFunction& left, const v1::CompiledFunction& righ
 absl::StatusOr<CompiledBatch> FunctionCache::Compile(const UnitBatch& batch) {
   std::vector<cache::Key> keys(batch.units.size());
   executor_.ParallelFor(keys.size(), [&](size_t i) {
-    keys[i] = cache::MakeKey("unit/1", scope_.tenant, {scope_.generator, batch.units[i]->bytes});
+    const codegen::Unit& unit = *batch.units[i];
+    const absl::string_view generator = unit.is_direct ? scope_.direct_generator : scope_.generator;
+    keys[i] = cache::MakeKey("unit/1", scope_.tenant, {generator, unit.bytes});
   });
   std::vector<CompiledUnit> units = LookUp(keys);
 
   UnitBatch missing{batch.options, {}, batch.symbols, batch.trace};
   std::vector<cache::Entry> entries;  // One for each unit of `missing`.
   absl::flat_hash_map<cache::Key, size_t> entry_of;
+  awaited_.clear();
   for (size_t i = 0; i < keys.size(); ++i) {
-    if (units[i].reused || !entry_of.emplace(keys[i], entries.size()).second) continue;
+    if (units[i].reused) continue;
+    if (batch.units[i]->is_direct) {
+      awaited_.push_back(keys[i]);
+      continue;
+    }
+    if (!entry_of.emplace(keys[i], entries.size()).second) continue;
     missing.units.push_back(batch.units[i]);
     entries.push_back({keys[i]});
   }
   INGOT_ASSIGN_OR_RETURN(CompiledBatch compiled, next_.Compile(missing));
   const bool objects = batch.options.emit == codegen::Emit::kObject;
-  if (objects) INGOT_RETURN_IF_ERROR(CheckObjects(compiled, executor_));
+  if (objects) INGOT_RETURN_IF_ERROR(CheckObjects(compiled.units, executor_));
   for (size_t i = 0; i < entries.size(); ++i) entries[i].value = compiled.units[i].output;
   Store(entries);
 
   for (size_t i = 0; i < keys.size(); ++i) {
-    if (!units[i].reused) units[i].output = entries[entry_of[keys[i]]].value;
+    if (!units[i].reused && !batch.units[i]->is_direct)
+      units[i].output = entries[entry_of[keys[i]]].value;
   }
   if (objects) UpdateHistory(batch, keys, units);
   return CompiledBatch{std::move(units), std::move(compiled.stages)};
+}
+
+absl::Status FunctionCache::Keep(std::vector<CompiledUnit> generated) {
+  const std::vector<cache::Key> keys = std::exchange(awaited_, {});
+  if (scope_.cache == nullptr) return absl::OkStatus();
+  INGOT_RETURN_IF_ERROR(CheckObjects(generated, executor_));
+  std::vector<cache::Entry> entries;
+  absl::flat_hash_set<cache::Key> seen;
+  for (size_t i = 0; i < keys.size(); ++i) {
+    if (seen.insert(keys[i]).second) entries.push_back({keys[i], std::move(generated[i].output)});
+  }
+  Store(entries);
+  return absl::OkStatus();
 }
 
 std::vector<CompiledUnit> FunctionCache::LookUp(absl::Span<const cache::Key> keys) {
@@ -116,10 +137,11 @@ void FunctionCache::UpdateHistory(const UnitBatch& batch, absl::Span<const cache
   const codegen::Target& target = batch.options.target;
   const cache::Key key =
       cache::MakeKey("history/1", scope_.tenant, {scope_.input_name, target.triple});
-  const std::string flags = absl::StrCat(batch.options.level, batch.options.verify,
-                                         batch.options.debug_info, batch.options.runtime_abi);
-  const cache::Key options =
-      cache::HashParts({scope_.generator, target.cpu, target.features, flags});
+  const std::string flags =
+      absl::StrCat(batch.options.level, batch.options.verify, batch.options.debug_info,
+                   batch.options.runtime_abi, static_cast<int>(batch.options.generator));
+  const cache::Key options = cache::HashParts(
+      {scope_.generator, scope_.direct_generator, target.cpu, target.features, flags});
   const cache::Value earlier =
       scope_.cache ? scope_.cache->Get("history", scope_.tenant, {key})[0].value : nullptr;
   absl::flat_hash_set<uint64_t> known;

@@ -16,13 +16,14 @@ struct CacheScope {
   // Null if the request may not use a cache.
   cache::TieredCache* cache;
   absl::string_view tenant;
-  // The identity of the code generator's build.
-  absl::string_view generator;
+  // The identities of the builds of LLVM's workers, and of the direct generator.
+  absl::string_view generator, direct_generator;
   absl::string_view input_name;
 };
 
 // Looks all units up at once, passes the missing ones on, equal ones only once, and checks and
-// stores what comes back. It serves one input of one request.
+// stores what comes back. Those of the direct generator are left to the job. It serves one input of
+// one request.
 class FunctionCache final : public UnitCompiler {
  public:
   // Unless `explanations` is null, it gets each missing function and the reason, largest first.
@@ -31,6 +32,9 @@ class FunctionCache final : public UnitCompiler {
       : scope_(scope), next_(next), executor_(executor), explanations_(explanations) {}
 
   absl::StatusOr<CompiledBatch> Compile(const UnitBatch& batch) override;
+  absl::Status Keep(std::vector<CompiledUnit> generated) override;
+  // How many objects Keep() expects.
+  size_t awaited() const { return awaited_.size(); }
 
  private:
   std::vector<CompiledUnit> LookUp(absl::Span<const cache::Key> keys);
@@ -44,6 +48,7 @@ class FunctionCache final : public UnitCompiler {
   UnitCompiler& next_;
   Executor& executor_;
   std::vector<v1::CompiledFunction>* const explanations_;
+  std::vector<cache::Key> awaited_;
 };
 
 }  // namespace ingot::server

@@ -4,8 +4,6 @@
 
 #include "codegen/worker/record.h"
 #include "pipeline/support/status_macros.h"
-#include "service/engine/function_cache.h"
-#include "service/engine/worker_compiler.h"
 #include "service/job/compile_job.h"
 #include "service/job/job_messages.h"
 
@@ -14,20 +12,10 @@ namespace {
 
 absl::Status Unexpected() { return absl::InternalError("the job sent an unexpected message"); }
 
-class ForwardingCompiler final : public UnitCompiler {
- public:
-  using Function = std::function<absl::StatusOr<CompiledBatch>(const UnitBatch&)>;
-  explicit ForwardingCompiler(Function compile) : compile_(std::move(compile)) {}
-  absl::StatusOr<CompiledBatch> Compile(const UnitBatch& batch) override { return compile_(batch); }
-
- private:
-  const Function compile_;
-};
-
 }  // namespace
 
 ModuleRunner::ModuleRunner(Request& request, const RequestContext& context)
-    : request_(request), context_(context) {
+    : request_(request), context_(context), workers_(context) {
   if (context.jobs != nullptr) child_.emplace(*context.jobs, context.sponsor);
 }
 
@@ -35,6 +23,7 @@ absl::StatusOr<Reply> ModuleRunner::Run(int index) {
   index_ = index;
   batches_ = 0;
   explained_.clear();
+  functions_.reset();
   v1::CompileRequest job;
   std::vector<const Spool*> contents;
   const auto add_input = [&](int input) {
@@ -65,10 +54,9 @@ absl::StatusOr<std::string> ModuleRunner::RunHere(v1::CompileRequest& job,
   for (int input = 1; input < job.inputs_size(); ++input) {
     contents[input]->AppendTo(*job.mutable_inputs(input)->mutable_content());
   }
-  ForwardingCompiler compiler([this](const UnitBatch& batch) { return CompileUnits(batch); });
   v1::CompileResponse response;
   INGOT_RETURN_IF_ERROR(
-      RunCompileJob(job, 0, {context_.executor, compiler, context_.progress}, response));
+      RunCompileJob(job, 0, {context_.executor, Functions(), context_.progress}, response));
   return DecodeOutcome(EncodeOutcome(std::move(response)));
 }
 
@@ -97,6 +85,10 @@ absl::StatusOr<std::optional<codegen::Payload>> ModuleRunner::Answer(uint64_t me
         codegen::RecordWriter().Put<int32_t>(context_.free_threads()).Finish());
   }
   if (message == kCompileUnits) return AnswerUnits(std::move(bytes));
+  if (message == kKeepUnits && Functions().awaited() > 0) {
+    INGOT_RETURN_IF_ERROR(KeepUnits(bytes));
+    return std::nullopt;
+  }
   return Unexpected();
 }
 
@@ -117,21 +109,29 @@ absl::StatusOr<codegen::Payload> ModuleRunner::AnswerUnits(std::string bytes) {
   UnitBatch batch{.options = codegen, .symbols = received.symbols};
   if (options.inspection().trace()) batch.trace = &trace;
   for (const codegen::Unit& unit : received.units) batch.units.push_back(&unit);
-  INGOT_ASSIGN_OR_RETURN(const CompiledBatch compiled, CompileUnits(batch));
+  INGOT_ASSIGN_OR_RETURN(const CompiledBatch compiled, Functions().Compile(batch));
   codegen::Payload answer = EncodeCompiled(compiled, batch.trace);
   INGOT_RETURN_IF_ERROR(batch_tab_.emplace(context_.sponsor).Take(answer.size()));
   return answer;
 }
 
-absl::StatusOr<CompiledBatch> ModuleRunner::CompileUnits(const UnitBatch& batch) {
-  WorkerCompiler workers(context_);
+absl::Status ModuleRunner::KeepUnits(absl::string_view bytes) {
+  Tab decoding(context_.sponsor);
+  INGOT_RETURN_IF_ERROR(decoding.Take(bytes.size()));
+  INGOT_ASSIGN_OR_RETURN(std::vector<CompiledUnit> generated,
+                         DecodeGenerated(bytes, Functions().awaited()));
+  return Functions().Keep(std::move(generated));
+}
+
+FunctionCache& ModuleRunner::Functions() {
+  if (functions_) return *functions_;
   const CacheScope scope{.cache = context_.cache,
                          .tenant = context_.tenant,
                          .generator = context_.workers.identity(),
+                         .direct_generator = context_.direct_generator,
                          .input_name = request_.message.inputs(index_).name()};
-  FunctionCache functions(scope, workers, context_.executor,
-                          request_.message.explain() ? &explained_ : nullptr);
-  return functions.Compile(batch);
+  return functions_.emplace(scope, workers_, context_.executor,
+                            request_.message.explain() ? &explained_ : nullptr);
 }
 
 }  // namespace ingot::server

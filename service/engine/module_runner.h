@@ -4,9 +4,11 @@
 #include <optional>
 
 #include "absl/status/statusor.h"
+#include "service/engine/function_cache.h"
 #include "service/engine/reply.h"
 #include "service/engine/request.h"
 #include "service/engine/request_context.h"
+#include "service/engine/worker_compiler.h"
 
 namespace ingot::server {
 
@@ -28,16 +30,19 @@ class ModuleRunner {
 
   absl::StatusOr<std::optional<codegen::Payload>> Answer(uint64_t message, std::string bytes);
   absl::StatusOr<codegen::Payload> AnswerUnits(std::string bytes);
-  absl::StatusOr<CompiledBatch> CompileUnits(const UnitBatch& batch);
+  absl::Status KeepUnits(absl::string_view bytes);
+  FunctionCache& Functions();
 
   Request& request_;
   const RequestContext& context_;
   std::optional<codegen::WorkerPool::Batch> child_;
+  WorkerCompiler workers_;
 
   // Of the input that is being compiled.
   int index_ = 0;
   int batches_ = 0;
   std::vector<v1::CompiledFunction> explained_;
+  std::optional<FunctionCache> functions_;
   // Pays for the last batch's outputs, until the job has them.
   std::optional<Tab> batch_tab_;
 };

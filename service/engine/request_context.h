@@ -22,6 +22,8 @@ struct RequestContext {
   codegen::WorkerPool* jobs;
   codegen::WorkerPool& workers;
   codegen::WorkerPool& clang_workers;
+  // The identity of the program in which the direct generator runs.
+  absl::string_view direct_generator;
   // Null if the request may not use a cache.
   cache::TieredCache* cache;
   ProgressSink progress;

@@ -135,6 +135,7 @@ absl::StatusOr<std::unique_ptr<CompileService>> CompileService::Create(
   const cache::Key build =
       cache::HashParts({own_id, self->jobs_ ? self->jobs_->identity() : "",
                         self->workers_->identity(), self->clang_workers_->identity()});
+  self->job_id_ = self->jobs_ ? self->jobs_->identity() : own_id;
   self->build_id_ = build.Hex().substr(0, kBuildIdDigits);
   return self;
 }
@@ -334,6 +335,7 @@ absl::StatusOr<Reply> CompileService::Compile(Flight& flight) {
                                .jobs = jobs_.get(),
                                .workers = *workers_,
                                .clang_workers = *clang_workers_,
+                               .direct_generator = job_id_,
                                .cache = request.message.no_cache() ? nullptr : &cache_,
                                .progress = progress,
                                .free_threads = free_threads};

@@ -186,6 +186,7 @@ class CompileService {
   std::unique_ptr<codegen::WorkerPool> jobs_, workers_, clang_workers_;
   // Covers this program, the workers and LLVM. Part of every request's key.
   std::string build_id_;
+  std::string job_id_;  // Of the program that runs the passes and the direct generator.
   absl::Mutex mutex_;
   // The compiles that an equal request may join.
   absl::flat_hash_map<cache::Key, std::shared_ptr<Flight>> flights_ ABSL_GUARDED_BY(mutex_);

@@ -46,25 +46,27 @@ void AddTimings(const std::vector<codegen::JobTiming>& timings,
 absl::StatusOr<CompiledBatch> WorkerCompiler::Compile(const UnitBatch& batch) {
   context_.progress("codegen", 0, batch.units.size());
   CompiledBatch result{std::vector<CompiledUnit>(batch.units.size())};
-  absl::Status status = CompileMissing(batch, context_.executor, result);
+  if (batch.units.empty()) return result;
+  Tab tab(context_.sponsor);
+  absl::Status status = CompileMissing(batch, context_.executor, tab, result);
   // One worker may fit in the request's memory where several did not.
-  if (tab_.was_refused() && absl::IsResourceExhausted(status) && !RetryDelay(status) &&
+  if (tab.was_refused() && absl::IsResourceExhausted(status) && !RetryDelay(status) &&
       batch.units.size() > 1) {
     SerialExecutor serial;
-    status = CompileMissing(batch, serial, result);
+    status = CompileMissing(batch, serial, tab, result);
   }
   if (!status.ok()) return status;
   return result;
 }
 
-absl::Status WorkerCompiler::CompileMissing(const UnitBatch& batch, Executor& executor,
+absl::Status WorkerCompiler::CompileMissing(const UnitBatch& batch, Executor& executor, Tab& tab,
                                             CompiledBatch& result) {
   const size_t total = batch.units.size();
   std::vector<size_t> missing;
   for (size_t i = 0; i < total; ++i) {
     if (result.units[i].output == nullptr) missing.push_back(i);
   }
-  codegen::WorkerPool::Batch workers(context_.workers, tab_);
+  codegen::WorkerPool::Batch workers(context_.workers, tab);
   absl::Mutex mutex;  // For `result` and `failure`.
   absl::Status failure;
   std::atomic<bool> failed = false;

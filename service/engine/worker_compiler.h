@@ -7,20 +7,19 @@
 namespace ingot::server {
 
 // Sends a batch to workers in parallel, largest units first. Those workers serve no other batch.
-// The outputs are charged to the request until this is destroyed.
+// The outputs are charged to the request while the batch runs.
 class WorkerCompiler final : public UnitCompiler {
  public:
-  explicit WorkerCompiler(const RequestContext& context)
-      : context_(context), tab_(context.sponsor) {}
+  explicit WorkerCompiler(const RequestContext& context) : context_(context) {}
 
   absl::StatusOr<CompiledBatch> Compile(const UnitBatch& batch) override;
 
  private:
   // Compiles the units that have no output in `result` yet.
-  absl::Status CompileMissing(const UnitBatch& batch, Executor& executor, CompiledBatch& result);
+  absl::Status CompileMissing(const UnitBatch& batch, Executor& executor, Tab& tab,
+                              CompiledBatch& result);
 
   const RequestContext& context_;
-  Tab tab_;
 };
 
 }  // namespace ingot::server

@@ -1,6 +1,6 @@
 # One compile: reading, passes, units and merging, with no cache, file or network.
 ingot_library(ingot_job EXCEPT job_heap.cc
-              DEPS ingot_api ingot_driver ingot_formats ingot_units ingot_worker_pool)
+              DEPS ingot_api ingot_direct ingot_driver ingot_formats ingot_units ingot_worker_pool)
 
 add_executable(ingot-job job_heap.cc job_main.cc)
 # mimalloc takes an eighth off the time of the readers and passes.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
+#include "codegen/direct/generator.h"
 #include "codegen/target/target.h"
 #include "codegen/units/object_merger.h"
 #include "codegen/units/unit.h"
@@ -29,6 +30,13 @@ v1::ArtifactKind ArtifactKindOf(driver::Output::Kind kind) {
     case driver::Output::Kind::kPassText:
       return v1::ARTIFACT_KIND_PASS_TEXT;
   }
+}
+
+absl::Status GenerateUnit(const codegen::Unit& unit, CompiledUnit& compiled) {
+  INGOT_ASSIGN_OR_RETURN(const codegen::UnitContents contents, codegen::DecodeUnit(unit.bytes));
+  INGOT_ASSIGN_OR_RETURN(std::string object, codegen::direct::Generate(contents));
+  compiled.output = std::make_shared<const std::string>(std::move(object));
+  return absl::OkStatus();
 }
 
 class ModuleJob {
@@ -127,8 +135,9 @@ class ModuleJob {
 
     UnitBatch batch{.options = options, .symbols = units.symbols, .trace = trace_.get()};
     for (const codegen::Unit& unit : units.units) batch.units.push_back(&unit);
-    INGOT_ASSIGN_OR_RETURN(const CompiledBatch compiled, context_.compiler.Compile(batch));
+    INGOT_ASSIGN_OR_RETURN(CompiledBatch compiled, context_.compiler.Compile(batch));
     for (const driver::PassRun& stage : compiled.stages) AddPass(stage, response_);
+    INGOT_RETURN_IF_ERROR(GenerateMissing(units, compiled));
 
     std::string output;
     if (options.emit == codegen::Emit::kObject) {
@@ -139,6 +148,29 @@ class ModuleJob {
     AddArtifact(v1::ARTIFACT_KIND_OUTPUT, OutputName(options_, target), std::move(output))
         .set_target(target.triple());
     return absl::OkStatus();
+  }
+
+  // Runs the direct generator on the units that have no object yet, the largest first.
+  absl::Status GenerateMissing(const codegen::Units& units, CompiledBatch& compiled) {
+    std::vector<size_t> missing;
+    for (size_t i = 0; i < units.units.size(); ++i) {
+      if (compiled.units[i].output == nullptr) missing.push_back(i);
+    }
+    if (missing.empty()) return absl::OkStatus();
+    std::vector<size_t> order = missing;
+    std::ranges::sort(order, std::greater(), [&](size_t i) { return units.units[i].bytes.size(); });
+    std::vector<absl::Status> verdicts(order.size());
+    Stage("direct-codegen", [&](Executor& executor) {
+      executor.ParallelFor(order.size(), [&](size_t index) {
+        verdicts[index] = GenerateUnit(units.units[order[index]], compiled.units[order[index]]);
+      });
+      return true;
+    });
+    if (context_.executor.Cancelled()) return absl::CancelledError();
+    for (const absl::Status& verdict : verdicts) INGOT_RETURN_IF_ERROR(verdict);
+    std::vector<CompiledUnit> generated;
+    for (const size_t i : missing) generated.push_back(compiled.units[i]);
+    return context_.compiler.Keep(std::move(generated));
   }
 
   // Joins the units' objects, and counts their functions.

@@ -13,6 +13,26 @@
 namespace ingot::server {
 namespace {
 
+// Level 3 has the passes of level 2.
+int PassLevelOf(const v1::CompileOptions& options) { return std::min(LevelOf(options), 2); }
+
+absl::Status ResolveGenerator(v1::CompileOptions& options) {
+  if (!v1::Generator_IsValid(options.generator())) {
+    return absl::InvalidArgumentError("unknown code generator");
+  }
+  if (options.generator() == v1::GENERATOR_AUTO || EmitsIr(options)) options.clear_generator();
+  if (options.generator() != v1::GENERATOR_DIRECT) return absl::OkStatus();
+  if (options.emit() != v1::EMIT_OBJECT) {
+    return absl::UnimplementedError("the direct generator writes only objects, and no text");
+  }
+  for (const v1::Target& target : options.targets()) {
+    if (codegen::FindTarget(target.triple())->direct_cpus.empty()) {
+      return absl::UnimplementedError("the direct generator does not serve " + target.triple());
+    }
+  }
+  return absl::OkStatus();
+}
+
 absl::Status ResolveProfile(v1::CompileOptions& options) {
   if (options.profile().ByteSizeLong() == 0) options.clear_profile();
   if (!options.has_profile()) return absl::OkStatus();
@@ -53,6 +73,11 @@ absl::Status ExpandPipeline(v1::CompileOptions& options, const NamedPipelines& p
     }
     known.push_back(each);
   }
+  // A server's own pipeline of this name comes first.
+  if (name == "O3") {
+    options.set_level(v1::OPTIMIZATION_LEVEL_O3);
+    return absl::OkStatus();
+  }
   return driver::UnknownName("pipeline", name, known);
 }
 
@@ -68,7 +93,7 @@ absl::StatusOr<std::string> CanonicalPipeline(const v1::CompileOptions& options)
   }());
   const bool is_plain = !options.has_passes() && !options.has_profile() &&
                         !options.has_inspection() && !EmitsIr(options);
-  if (is_plain) return levels[LevelOf(options)];
+  if (is_plain) return levels[PassLevelOf(options)];
   INGOT_ASSIGN_OR_RETURN(const driver::Pipeline pipeline, PipelineOf(options));
   INGOT_RETURN_IF_ERROR(driver::CheckOptions(pipeline, RunOptionsOf(options)));
   return pipeline.Canonical();
@@ -101,6 +126,7 @@ absl::StatusOr<std::string> Resolve(v1::CompileOptions& options, const NamedPipe
     absl::StrAppend(&implied, "\n", resolved.features);
   }
   if (EmitsIr(options)) options.clear_targets();
+  INGOT_RETURN_IF_ERROR(ResolveGenerator(options));
   return implied;
 }
 
@@ -115,6 +141,8 @@ absl::Status CheckLlvmOptions(const v1::CompileRequest& request) {
   } else if (options.inspection().ByteSizeLong() > 0 || options.min_blocks() > 0 ||
              !options.pipeline().empty()) {
     fault = "dumps, graphs, reports, traces, --min-blocks and --pipeline are not for LLVM input";
+  } else if (options.generator() == v1::GENERATOR_DIRECT) {
+    fault = "the direct generator takes no LLVM input";
   } else if (options.has_passes() && !std::ranges::all_of(request.inputs(), IsLlvm)) {
     fault = "one list of passes cannot serve both LLVM's IR and Ingot's";
   }
@@ -218,6 +246,9 @@ absl::StatusOr<codegen::Options> CodegenOptionsOf(const v1::CompileOptions& opti
   result.verify = options.verify_each();
   result.debug_info = options.debug_info();
   result.runtime_abi = RuntimeAbiOf(options);
+  result.generator = codegen::Generator::kAuto;
+  if (options.generator() == v1::GENERATOR_DIRECT) result.generator = codegen::Generator::kDirect;
+  if (options.generator() == v1::GENERATOR_LLVM) result.generator = codegen::Generator::kLlvm;
   if (options.emit() == v1::EMIT_ASSEMBLY) result.emit = codegen::Emit::kAssembly;
   if (options.emit() == v1::EMIT_LLVM) result.emit = codegen::Emit::kLlvm;
   return result;
@@ -227,7 +258,7 @@ absl::StatusOr<driver::Pipeline> PipelineOf(const v1::CompileOptions& options) {
   const driver::Goal goal = EmitsIr(options) ? driver::Goal::kIr : driver::Goal::kMachineCode;
   absl::StatusOr<driver::Pipeline> pipeline =
       options.has_passes() ? driver::Pipeline::Parse(options.passes(), goal)
-                           : driver::Pipeline::ForLevel(LevelOf(options), goal);
+                           : driver::Pipeline::ForLevel(PassLevelOf(options), goal);
   if (!pipeline.ok() || !options.has_profile() || CountsEdges(options)) return pipeline;
   return pipeline->WithStepBefore("gc-roots",
                                   absl::StrCat("instrument-profile(mode=", options.profile().mode(),

@@ -29,7 +29,8 @@ struct UnitBatch {
 };
 
 struct CompiledUnit {
-  // An ELF object, or the text that the options ask for.
+  // An ELF object, or the text that the options ask for. Null for a unit of the direct generator
+  // that no cache had, which the job compiles itself.
   std::shared_ptr<const std::string> output;
   // Whether it came from a cache.
   bool reused = false;
@@ -48,6 +49,8 @@ class UnitCompiler {
  public:
   virtual ~UnitCompiler() = default;
   virtual absl::StatusOr<CompiledBatch> Compile(const UnitBatch& batch) = 0;
+  // Takes the objects of the units that the last batch left to the job, in order.
+  virtual absl::Status Keep(std::vector<CompiledUnit> /*generated*/) { return absl::OkStatus(); }
 };
 
 // Says that `done` of a stage's `total` steps have ended. Both are 0 if it has no steps.

@@ -57,6 +57,10 @@ class DaemonCompiler final : public UnitCompiler {
     codegen::WriteFrame(kCompileUnits, {EncodeUnits(batch, with_names_)});
     return DecodeCompiled(codegen::ReadFrame().bytes, batch.trace);
   }
+  absl::Status Keep(std::vector<CompiledUnit> generated) override {
+    codegen::WriteFrame(kKeepUnits, {EncodeGenerated(generated)});
+    return absl::OkStatus();
+  }
 
  private:
   const bool with_names_;

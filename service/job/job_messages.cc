@@ -97,7 +97,8 @@ std::string EncodeUnits(const UnitBatch& batch, bool with_names) {
     const bool named = with_names && unit->is_function;
     writer.PutText(unit->bytes);
     writer.PutText(named ? absl::string_view(batch.symbols[unit->symbols.front()].name) : "");
-    writer.Put<uint32_t>(unit->is_function).Put(unit->instructions).Put(unit->fingerprint);
+    writer.Put<uint16_t>(unit->is_function).Put<uint16_t>(unit->is_direct);
+    writer.Put(unit->instructions).Put(unit->fingerprint);
   }
   return writer.Finish();
 }
@@ -110,7 +111,8 @@ absl::StatusOr<ReceivedUnits> DecodeUnits(absl::string_view bytes) {
     unit.bytes = std::string(reader.GetText());
     unit.symbols = {static_cast<uint32_t>(received.symbols.size())};
     received.symbols.push_back({std::string(reader.GetText())});
-    unit.is_function = reader.Get<uint32_t>() != 0;
+    unit.is_function = reader.Get<uint16_t>() != 0;
+    unit.is_direct = reader.Get<uint16_t>() != 0;
     unit.instructions = reader.Get<uint32_t>();
     unit.fingerprint = reader.Get<codegen::Fingerprint>();
   }
@@ -133,8 +135,11 @@ codegen::Payload EncodeCompiled(const CompiledBatch& compiled, const Trace* trac
   codegen::Payload payload;
   payload.Add(head.Finish());
   for (const CompiledUnit& unit : compiled.units) {
-    payload.Add(RecordWriter().Put<uint8_t>(unit.reused).Put(unit.output->size()).Finish());
-    payload.Add(unit.output);
+    RecordWriter record;
+    record.Put<uint8_t>(unit.reused).Put<uint8_t>(unit.output != nullptr);
+    if (unit.output != nullptr) record.Put(unit.output->size());
+    payload.Add(record.Finish());
+    if (unit.output != nullptr) payload.Add(unit.output);
   }
   return payload;
 }
@@ -155,10 +160,27 @@ CompiledBatch DecodeCompiled(absl::string_view bytes, Trace* trace) {
   while (reader.HasMore()) {
     CompiledUnit& unit = compiled.units.emplace_back();
     unit.reused = reader.Get<uint8_t>() != 0;
-    unit.output = std::make_shared<const std::string>(reader.GetText());
+    if (reader.Get<uint8_t>() != 0)
+      unit.output = std::make_shared<const std::string>(reader.GetText());
   }
   INGOT_CHECK(reader.ok(), "the daemon sends whole messages");
   return compiled;
+}
+
+std::string EncodeGenerated(absl::Span<const CompiledUnit> generated) {
+  RecordWriter writer;
+  for (const CompiledUnit& unit : generated) writer.PutText(*unit.output);
+  return writer.Finish();
+}
+
+absl::StatusOr<std::vector<CompiledUnit>> DecodeGenerated(absl::string_view bytes, size_t count) {
+  RecordReader reader(bytes);
+  std::vector<CompiledUnit> generated(count);
+  for (CompiledUnit& unit : generated) {
+    unit.output = std::make_shared<const std::string>(reader.GetText());
+  }
+  if (!reader.ok() || reader.HasMore()) return Malformed();
+  return generated;
 }
 
 std::string EncodeOutcome(const absl::StatusOr<v1::CompileResponse>& outcome) {

@@ -24,6 +24,8 @@ enum JobMessage : uint64_t {
   kAskThreads,
   // A batch of units. The answer is their outputs.
   kCompileUnits,
+  // The objects of the units that got none in that answer. It has no answer.
+  kKeepUnits,
 };
 
 // `request` has the options and the inputs, without their contents: one module, and any profiles.
@@ -45,6 +47,9 @@ absl::StatusOr<ReceivedUnits> DecodeUnits(absl::string_view bytes);
 // The events of `trace` go along, if it is not null.
 codegen::Payload EncodeCompiled(const CompiledBatch& compiled, const driver::Trace* trace);
 CompiledBatch DecodeCompiled(absl::string_view bytes, driver::Trace* trace);
+
+std::string EncodeGenerated(absl::Span<const CompiledUnit> generated);
+absl::StatusOr<std::vector<CompiledUnit>> DecodeGenerated(absl::string_view bytes, size_t count);
 
 // The serialized reply, or the error with its diagnostic.
 std::string EncodeOutcome(const absl::StatusOr<v1::CompileResponse>& outcome);

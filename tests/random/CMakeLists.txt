@@ -4,7 +4,7 @@ ingot_library(ingot_generator
   DEPS ingot_driver ingot_ir)
 ingot_test(generator_test SOURCES generator_test.cc DEPS ingot_generator)
 add_executable(ingot-random checker.cc main.cc shrinker.cc toolchain.cc)
-target_link_libraries(ingot-random PRIVATE ingot_units ingot_driver ingot_generator
+target_link_libraries(ingot-random PRIVATE ingot_direct ingot_driver ingot_generator
                                            ingot_interpreter ingot_worker_pool)
 add_dependencies(ingot-random ingot-worker ingot_runtime ingot_wasm_interpreted)
 add_executable(ingot-pairs pairs.cc)

@@ -14,6 +14,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "codegen/direct/generator.h"
 #include "codegen/units/object_merger.h"
 #include "codegen/units/unit.h"
 #include "codegen/worker/worker_pool.h"
@@ -125,24 +126,48 @@ class Compiler {
     return !status.ok();
   }
 
-  absl::Status WriteObject(size_t index, const Case& tested) {
+  absl::StatusOr<std::string> Compile(const codegen::Unit& unit) {
+    if (unit.is_direct) {
+      INGOT_ASSIGN_OR_RETURN(const codegen::UnitContents contents, codegen::DecodeUnit(unit.bytes));
+      return codegen::direct::Generate(contents);
+    }
     if (workers_ == nullptr) {
       const codegen::WorkerPoolOptions options{.program =
                                                    toolchain_.build_folder() + "/bin/ingot-worker"};
       INGOT_ASSIGN_OR_RETURN(workers_, codegen::WorkerPool::Create(options));
       batch_ = std::make_unique<codegen::WorkerPool::Batch>(*workers_);
     }
-    const codegen::Units units = codegen::MakeUnits(
-        tested.module, {.target = toolchain_.target(), .level = tested.llvm_level, .verify = true},
-        executor_);
+    INGOT_ASSIGN_OR_RETURN(codegen::JobResult result,
+                           batch_->Run(codegen::JobKind::kCompileUnit, codegen::Payload(unit.bytes),
+                                       [] { return false; }));
+    return std::move(result.output);
+  }
+
+  codegen::Units UnitsOf(const Case& tested) {
+    const auto units_for = [&](codegen::Generator generator) {
+      return codegen::MakeUnits(tested.module,
+                                {.target = toolchain_.target(),
+                                 .level = tested.llvm_level,
+                                 .verify = true,
+                                 .generator = generator},
+                                executor_);
+    };
+    codegen::Units units = units_for(codegen::Generator::kLlvm);
+    codegen::Units direct = units_for(codegen::Generator::kDirect);
+    for (size_t index = 0; index < units.units.size(); ++index) {
+      if ((tested.direct_units >> index % 64 & 1) != 0)
+        units.units[index] = std::move(direct.units[index]);
+    }
+    return units;
+  }
+
+  absl::Status WriteObject(size_t index, const Case& tested) {
+    const codegen::Units units = UnitsOf(tested);
     std::vector<absl::string_view> views;
     for (const codegen::Unit& unit : units.units) {
       std::string& object = objects_[unit.bytes];
       if (object.empty()) {
-        INGOT_ASSIGN_OR_RETURN(codegen::JobResult result,
-                               batch_->Run(codegen::JobKind::kCompileUnit,
-                                           codegen::Payload(unit.bytes), [] { return false; }));
-        object = std::move(result.output);
+        INGOT_ASSIGN_OR_RETURN(object, Compile(unit));
       }
       views.push_back(object);
     }

@@ -17,6 +17,8 @@ struct Case {
   std::vector<std::string> passes;
   uint32_t min_blocks = 0;
   uint32_t llvm_level = 0;
+  // Unit n goes to the direct generator if bit n modulo 64 is set, and the target has it.
+  uint64_t direct_units = 0;
   bool checks_round_trips = false;
 };
 

@@ -42,6 +42,7 @@ struct Settings {
   uint32_t shrink_seconds = 30;
   std::optional<std::string> passes;
   std::string target = std::string(codegen::HostTriple());
+  std::string generator;
   std::string output = ".";
   bool no_closures = false, no_coroutines = false, always_both = false, no_native = false,
        print = false;
@@ -55,13 +56,17 @@ Case MakeCase(const Settings& settings, uint64_t seed) {
   made.checks_round_trips = dice.OneIn(8);
   made.passes = settings.passes ? SplitPasses(*settings.passes) : SomePipeline(dice);
   if (!settings.passes && dice.OneIn(10)) made.min_blocks = dice.Between(2, 12);
+  const std::string generator =
+      settings.generator.empty() ? dice.From({"direct", "llvm", "mixed"}) : settings.generator;
+  if (generator != "llvm") made.direct_units = generator == "direct" ? UINT64_MAX : dice.Bits();
   return made;
 }
 
 std::string Describe(const Case& described) {
   return absl::StrCat("// passes: ", absl::StrJoin(described.passes, ","),
                       "\n// min-blocks: ", described.min_blocks,
-                      "\n// LLVM level: ", described.llvm_level, "\n",
+                      "\n// LLVM level: ", described.llvm_level,
+                      "\n// direct units: ", absl::Hex(described.direct_units), "\n",
                       formats::WriteText(described.module));
 }
 
@@ -135,6 +140,8 @@ int Main(std::vector<std::string> arguments) {
   flags.Option("--size", "N", settings.size, "About how many statements a program has");
   flags.Option("--passes", "LIST", settings.passes, "These passes, instead of random ones");
   flags.Option("--target", "TRIPLE", settings.target, "Another target, run under qemu-user");
+  flags.Option("--generator", "direct|llvm|mixed", settings.generator,
+               "This one, instead of each in turn");
   flags.Option("--max-failures", "N", settings.max_failures, "Stop after this many");
   flags.Option("--shrink-seconds", "N", settings.shrink_seconds, "The time to shrink each failure");
   flags.Option("--output", "FOLDER", settings.output, "Where the shrunk failures go");

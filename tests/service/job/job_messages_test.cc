@@ -34,7 +34,8 @@ TEST(JobMessagesTest, AJobArrivesWithItsContent) {
 TEST(JobMessagesTest, UnitsArriveWholeOrAreRefused) {
   const codegen::Options options{.target = {.triple = "triple"}};
   const std::vector<codegen::Symbol> symbols = {{"other"}, {"own"}};
-  const codegen::Unit unit{"bytes", {1, 0}, /*is_function=*/true, /*instructions=*/7, {1, 2, 3}};
+  const codegen::Unit unit{
+      "bytes", {1, 0}, /*is_function=*/true, /*is_direct=*/true, /*instructions=*/7, {1, 2, 3}};
   const std::string bytes = EncodeUnits({options, {&unit}, symbols}, /*with_names=*/true);
   const ReceivedUnits received = DecodeUnits(bytes).value();
   EXPECT_EQ(received.triple, "triple");
