@@ -1,6 +1,7 @@
 #include "codegen/units/generator_choice.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "codegen/units/tangles.h"
 #include "pipeline/analysis/loops.h"
@@ -10,8 +11,9 @@
 namespace ingot::codegen {
 namespace {
 
-// A profile must have seen a function's instructions run this often on average.
-constexpr double kLeastRunsForLlvm = 1000;
+// How often a function's instructions must run on average for LLVM to be worth its time: in all of
+// a profiled run, or by a guess in one run of the function.
+constexpr double kLeastProfiledRuns = 1000, kLeastGuessedRuns = 4;
 
 bool IsPlainCall(ir::Op op) {
   return ir::IsCall(op) || op == ir::Op::kForeignCall || op == ir::Op::kHeapCollect ||
@@ -25,29 +27,36 @@ bool WorksOnArraysOrFloats(ir::Op op) {
          op == ir::Op::kObjLoadElement || op == ir::Op::kObjStoreElement;
 }
 
-// LLVM gains by what it does to such a loop: it hoists, unrolls and vectorizes.
-bool HasNumericLoop(const ir::Function& function) {
+// LLVM gains by what it does to loops on numbers that call nothing: it hoists, unrolls and
+// vectorizes. This guesses how many of their instructions run for each run of the function.
+double WorkInNumericLoops(const ir::Function& function) {
+  constexpr double kRounds = 8;
+  constexpr uint32_t kDeepest = 3;
   const analysis::LoopForest forest(ir::ControlFlowGraph(function), ir::kEntryBlock.index);
-  for (uint32_t loop = 0; loop < forest.loops().size(); ++loop) {
-    if (forest.loops()[loop].end != loop + 1) continue;
+  double work = 0;
+  for (uint32_t index = 0; index < forest.loops().size(); ++index) {
+    const analysis::LoopForest::Loop& loop = forest.loops()[index];
+    if (loop.end != index + 1) continue;
     bool calls = false, is_numeric = false;
-    for (const uint32_t block : forest.Nodes(loop)) {
+    double length = 0;
+    for (const uint32_t block : forest.Nodes(index)) {
       ir::ForEachInstruction(function.blocks[ir::BlockId(block)], [&](const ir::Instruction& each) {
         calls |= IsPlainCall(each.op);
         is_numeric |= WorksOnArraysOrFloats(each.op);
+        ++length;
       });
     }
-    if (is_numeric && !calls) return true;
+    if (is_numeric && !calls) work += length * std::pow(kRounds, std::min(loop.depth, kDeepest));
   }
-  return false;
+  return work;
 }
 
 bool LlvmPays(const ir::Function& function) {
-  size_t length = 0;
-  for (const ir::Block& block : function.blocks) length += block.length();
-  const bool is_hot = function.runs ? analysis::RunCounts(function).work() >=
-                                          kLeastRunsForLlvm * static_cast<double>(length)
-                                    : HasNumericLoop(function);
+  double length = 0;
+  for (const ir::Block& block : function.blocks) length += static_cast<double>(block.length());
+  const bool is_hot = function.runs
+                          ? analysis::RunCounts(function).work() >= kLeastProfiledRuns * length
+                          : WorkInNumericLoops(function) >= kLeastGuessedRuns * length;
   return is_hot && !IsTangled(function);
 }
 

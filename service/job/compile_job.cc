@@ -89,6 +89,10 @@ class ModuleJob {
     for (driver::Output& output : result.outputs) {
       AddArtifact(ArtifactKindOf(output.kind), output.name, std::move(output.text));
     }
+    // Freeing a large module on one thread would take as long as a pass.
+    context_.executor.ParallelFor(module.functions.size(), [&](size_t index) {
+      module.functions[ir::FunctionId(index)].blocks.clear();
+    });
     if (trace_ != nullptr) AddArtifact(v1::ARTIFACT_KIND_TRACE, "trace.json", trace_->ToJson());
     return absl::OkStatus();
   }

@@ -14,12 +14,13 @@ import grpc
 
 
 def program(number=42, functions=1):
-    """Prints `number`. Each number gives different code, in that many exported functions."""
+    """Prints `number`. Each number gives different code, in that many exported functions. Their
+    loops on floats send them to a worker at the default level."""
     text = "foreign @ingot_print_i64(i64)\n"
     for index in range(functions):
-        text += (f"export func @f{index}(%x: i64) -> i64 {{\n"
-                 f"  %a = mul %x, {number * 100003 + index + 3}\n"
-                 f"  %b = xor %a, %x\n  return %b\n}}\n")
+        text += (f"export func @f{index}(%x: f64) -> f64 {{\n  jump grow(%x)\ngrow(%a: f64):\n"
+                 f"  %b = fmul %a, {number * 100003 + index + 3}.0\n  %more = flt %b, %x\n"
+                 "  if %more then grow(%b) else done\ndone:\n  return %b\n}\n")
     return (f"{text}entry @main\n"
             f"func @main() {{\n  ccall @ingot_print_i64({number})\n  return\n}}\n")
 

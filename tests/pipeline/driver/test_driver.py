@@ -37,7 +37,7 @@ def opt(ingot, daemon, program):
 @pytest.mark.parametrize("flags, message", [
     (["--passes", "shrink,gnv"], 'unknown pass "gnv"; did you mean "gvn"?'),
     (["--passes", "dce", "--dump-after", "shrnk"], 'did you mean "shrink"?'),
-    (["--pipeline", "O3"], "unknown pipeline"),
+    (["--pipeline", "O4"], "unknown pipeline"),
 ])
 def test_a_bad_pipeline_is_refused_before_the_input_is_read(opt, program, flags, message):
     program.write_text("not a program")

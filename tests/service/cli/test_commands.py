@@ -161,7 +161,7 @@ def test_bad_input_shows_its_line_and_keeps_the_old_output(ingot, where, tmp_pat
     (["--target", "vax-dec-ultrix"], "aarch64-linux-gnu"),
     (["--cpu", "pentium9000"], "pentium9000"),
     (["--passes", "shrnk"], "shrink"),
-    (["--pipeline", "O3"], "unknown pipeline"),
+    (["--pipeline", "O4"], "unknown pipeline"),
     (["-o", "no/such/folder/a.o"], "cannot write no/such/folder/a.o"),
     (["missing.ing"], "missing.ing: error: cannot read"),
 ])
@@ -179,7 +179,7 @@ def test_an_oversized_file_is_refused_unread(ingot, where, tmp_path):
 
 @pytest.mark.parametrize("arguments", [
     [], ["compyle"], ["compile"], ["compile", "answer.ing", "--fast"],
-    ["compile", "answer.ing", "-O3"], ["compile", "answer.ing", "--emit", "pdf"],
+    ["compile", "answer.ing", "-O4"], ["compile", "answer.ing", "--emit", "pdf"],
     ["compile", "answer.ing", "--server", "nowhere"], ["compile", "notes.txt"],
     ["compile", "answer.ing", "-o", "./answer.ing"], ["build", "answer.ing", "-o", "answer.ing"],
     ["compile", "answer.ing", "--passes", "dce", "--pipeline", "O1"],

@@ -192,7 +192,7 @@ def test_explain_shows_what_differs(ingot, server, repository, tmp_path):
     low, high = (ingot("compile", repository / "examples/fib.ing", "-o", tmp_path / "fib.o", level,
                        "--explain", "--server", server).stderr.splitlines()
                  for level in ("-O0", "-O1"))
-    assert {line.split(":")[0] for line in low if line not in high} == {
+    assert {line.split(":")[0] for line in low if line not in high and line.startswith("key")} == {
         "key options", "key resolved", "key"}
 
 

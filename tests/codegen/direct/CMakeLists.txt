@@ -1,0 +1,1 @@
+ingot_test(direct_test DEPS ingot_direct ingot_driver ingot_formats)
