@@ -43,6 +43,11 @@ Operand Builder::Reserve(uint32_t bytes) {
   return Operand::InFrame(Area::kLocal, start);
 }
 
+Operand Builder::Workspace() {
+  if (!workspace_) workspace_ = Reserve(3 * ir::kVectorBytes);
+  return *workspace_;
+}
+
 BlockId Builder::NewBlock(float share) {
   Block block;
   if (current_ != kNone) {

@@ -2,7 +2,7 @@
 // back at the instructions that gave their parts. Those that end up unused are removed later.
 #pragma once
 
-#include <initializer_list>
+#include <optional>
 #include <vector>
 
 #include "absl/container/inlined_vector.h"
@@ -49,6 +49,8 @@ class Builder {
   }
   // Gives the start of that many bytes of the frame.
   Operand Reserve(uint32_t bytes);
+  // The same 48 bytes at each call, for what is needed within one operation.
+  Operand Workspace();
   void SetLocation(uint32_t location) { location_ = location; }
 
   // Blocks. A new one is in the current loop, and runs this share of the current block's runs.
@@ -135,6 +137,7 @@ class Builder {
   ObjectWriter& object_;
   BlockId current_ = kNone;
   uint32_t location_ = 0;
+  std::optional<Operand> workspace_;
   uint32_t horizon_ = 0;
   std::vector<uint32_t> last_definition_;  // By variable: an instruction's index plus 1.
 };

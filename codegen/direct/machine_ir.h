@@ -199,6 +199,8 @@ struct Block {
 struct Variable {
   Kind kind;
   bool is_mutable = false;
+  // It goes from block to block only in a slot of its own, and is in no live set.
+  bool is_homed = false;
 };
 
 // Where an instruction came from.

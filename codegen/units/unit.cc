@@ -67,16 +67,13 @@ class UnitBuilder {
               Generator generator)
       : source_(module), global_values_(values), contents_{options}, target_(contents_.module) {
     contents_.options.generator = generator;
-    contents_.options.level = generator == Generator::kDirect ? 0 : std::min(options.level, 2u);
+    contents_.options.level = std::min(options.level, 2u);
   }
 
   void DefineFunction(FunctionId id) {
     const FunctionId own = Declare(id);
     const ir::Function& source = source_.functions[id];
-    uint32_t& level = contents_.options.level;
-    if (level > 0 && IsTangled(source)) level = 0;
-    // What a profile never saw run is not worth LLVM's optimizer. Text has one level for all.
-    if (source.runs == 0 && contents_.options.emit == Emit::kObject) level = std::min(level, 1u);
+    if (contents_.options.generator == Generator::kLlvm) LimitEffort(source);
     ir::Function body;
     body.blocks = source.blocks;
     body.values = source.values;
@@ -149,6 +146,13 @@ class UnitBuilder {
   }
 
  private:
+  void LimitEffort(const ir::Function& source) {
+    uint32_t& level = contents_.options.level;
+    if (IsTangled(source)) level = 0;
+    // What a profile never saw run is not worth LLVM's optimizer. Text has one level for all.
+    if (source.runs == 0 && contents_.options.emit == Emit::kObject) level = std::min(level, 1u);
+  }
+
   std::string NameSymbol(uint32_t symbol, const std::string& name) {
     symbols_.push_back(symbol);
     if (contents_.options.emit != Emit::kObject) return LinkName(name);

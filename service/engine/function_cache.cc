@@ -68,8 +68,8 @@ absl::StatusOr<CompiledBatch> FunctionCache::Compile(const UnitBatch& batch) {
   std::vector<cache::Key> keys(batch.units.size());
   executor_.ParallelFor(keys.size(), [&](size_t i) {
     const codegen::Unit& unit = *batch.units[i];
-    const absl::string_view generator = unit.is_direct ? scope_.direct_generator : scope_.generator;
-    keys[i] = cache::MakeKey("unit/1", scope_.tenant, {generator, unit.bytes});
+    const absl::string_view direct = unit.is_direct ? scope_.direct_generator : "";
+    keys[i] = cache::MakeKey("unit/1", scope_.tenant, {scope_.generator, direct, unit.bytes});
   });
   std::vector<CompiledUnit> units = LookUp(keys);
 

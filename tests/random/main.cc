@@ -42,7 +42,7 @@ struct Settings {
   uint32_t shrink_seconds = 30;
   std::optional<std::string> passes;
   std::string target = std::string(codegen::HostTriple());
-  std::string generator;
+  std::string generator, cpu;
   std::string output = ".";
   bool no_closures = false, no_coroutines = false, always_both = false, no_native = false,
        print = false;
@@ -107,7 +107,8 @@ absl::Status Report(const Settings& settings, const CheckerOptions& options, uin
 
 // Gives the number of failures.
 absl::StatusOr<size_t> Run(const Settings& settings, const std::string& scratch) {
-  INGOT_ASSIGN_OR_RETURN(const codegen::Target target, codegen::ResolveTarget(settings.target, ""));
+  INGOT_ASSIGN_OR_RETURN(const codegen::Target target,
+                         codegen::ResolveTarget(settings.target, settings.cpu));
   Toolchain toolchain(std::filesystem::canonical("/proc/self/exe").parent_path() / "../..", scratch,
                       target);
   const CheckerOptions options{.toolchain = toolchain, .native = !settings.no_native};
@@ -140,6 +141,7 @@ int Main(std::vector<std::string> arguments) {
   flags.Option("--size", "N", settings.size, "About how many statements a program has");
   flags.Option("--passes", "LIST", settings.passes, "These passes, instead of random ones");
   flags.Option("--target", "TRIPLE", settings.target, "Another target, run under qemu-user");
+  flags.Option("--cpu", "NAME", settings.cpu, "Another CPU than the target's default");
   flags.Option("--generator", "direct|llvm|mixed", settings.generator,
                "This one, instead of each in turn");
   flags.Option("--max-failures", "N", settings.max_failures, "Stop after this many");

@@ -19,7 +19,9 @@ def compare(build_dir, tmp_path):
     (40, ["--seed", 10000, "--size", 60]),
     (100, ["--seed", 15000, "--always-both"]),
     (2000, ["--seed", 20000, "--no-native"]),
-    (30, ["--seed", 30000, "--target", "aarch64-linux-gnu"]),
+    (200, ["--seed", 25000, "--generator", "direct", "--target", "x86_64-linux-gnu",
+           "--cpu", "x86-64-v2"]),
+    (100, ["--seed", 30000, "--target", "aarch64-linux-gnu"]),
     (30, ["--seed", 40000, "--target", "riscv64-linux-gnu"]),
 ])
 def test_compiled_programs_agree_with_the_interpreter(compare, tmp_path, count, flags):

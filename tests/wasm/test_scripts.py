@@ -12,7 +12,9 @@ SCRIPTS = sorted((hosting.HERE / "scripts").glob("*.wast"))
 @pytest.mark.parametrize("target, flags, env", [
     (hosting.HOST, ["-O0"], {}),
     (hosting.HOST, ["--verify-each"], {"INGOT_GC_STRESS": "16K"}),
-    ("aarch64-linux-gnu", [], {}),
+    (hosting.HOST, ["-O3"], {}),
+    ("aarch64-linux-gnu", ["--generator", "direct"], {}),
+    ("aarch64-linux-gnu", ["-O3"], {}),
     ("riscv64-linux-gnu", [], {})])
 def test_every_command_passes(wasm_tool, target, flags, env):
     wasm_tool("wasm-tools")

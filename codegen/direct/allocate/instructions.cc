@@ -1,5 +1,6 @@
 // Gives registers to the operands of one instruction after another.
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "codegen/direct/allocate/walker.h"
@@ -30,6 +31,10 @@ Walker::Walker(Function& function, const Layout& layout, const Liveness& livenes
       live_in_(function.variables.size(), kNone),
       loop_registers_(function.loops.size(), 0) {
   log_.reserve(8 * layout.order.size());
+  for (Var var = 0; var < function.variables.size(); ++var) {
+    if (function.variables[var].is_homed)
+      draft_.spilling[var] = {.has_slot = true, .stored = INFINITY};
+  }
 }
 
 Draft Walker::Run() && {
@@ -184,6 +189,8 @@ void Walker::PlaceFixedSources(const Instruction& instruction) {
 void Walker::PlaceResults(const Instruction& instruction) {
   const absl::Span<const Operand> sources = function_.UsesOf(instruction);
   for (Operand& result : function_.ResultsOf(instruction)) {
+    // The old value of a homed variable may still be about.
+    if (const Reg old = holdings_.RegOf(result.id); old != kNoReg) holdings_.Free(old);
     if (!result.is_fixed) {
       const RegSet free = FreeFor(result.id, instruction.clobbers);
       result.reg = outlook_.WishOf(result.id);

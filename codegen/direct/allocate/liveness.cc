@@ -5,6 +5,9 @@
 namespace ingot::codegen::direct {
 namespace {
 
+// For each instruction: how many edges may be followed to find the live sets.
+constexpr size_t kBudget = 100;
+
 class Analysis {
  public:
   Analysis(Function& function, const Layout& layout, Liveness& result)
@@ -68,8 +71,11 @@ class Analysis {
     Lists<Var>::Entries live;
     std::vector<Var> defines(function_.blocks.size(), kNone), needs = defines;
     std::vector<BlockId> open;
+    size_t followed = 0;
     for (Var var = 0; var < count_; ++var) {
       if (exposed_[var].empty()) continue;
+      function_.variables[var].is_homed = followed > kBudget * function_.instructions.size();
+      if (function_.variables[var].is_homed) continue;
       const auto need = [&](BlockId id) {
         if (std::exchange(needs[id], var) != var) open.push_back(id);
       };
@@ -79,6 +85,7 @@ class Analysis {
         const BlockId id = open.back();
         open.pop_back();
         live.emplace_back(id, var);
+        followed += layout_.arrivals[id].size();
         for (const uint32_t edge : layout_.arrivals[id]) {
           const BlockId from = function_.edges[edge].from;
           if (defines[from] != var) need(from);
@@ -99,8 +106,10 @@ class Analysis {
     };
     const auto define = [&](absl::Span<Operand> results) {
       for (Operand& result : results) {
-        result.is_last = std::exchange(mark_[result.id], kNone) != id;
-        if (!result.is_last) --live[BankIndex(function_.variables[result.id].kind)];
+        const Variable& variable = function_.variables[result.id];
+        const bool is_live = std::exchange(mark_[result.id], kNone) == id;
+        if (is_live) --live[BankIndex(variable.kind)];
+        result.is_last = !is_live && !variable.is_homed;
       }
     };
     const Block& block = function_.blocks[id];

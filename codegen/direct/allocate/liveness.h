@@ -1,5 +1,5 @@
-// Where variables are live and used. It takes time in proportion to the live sets, which
-// `gc-roots` has bounded.
+// Where variables are live and used. Live sets can be as large as the square of a function, so
+// they have a budget, and the variables that come after it is spent are homed.
 #pragma once
 
 #include <array>

@@ -8,7 +8,7 @@ namespace {
 
 // Variables that are never live together share a slot. Going through the blocks with dominators
 // first, a slot that is free where a variable is defined is free for all of its life. That does not
-// hold of a mutable variable, which gets a slot to itself.
+// hold of a mutable or homed variable, which gets a slot to itself.
 class SlotColouring {
  public:
   SlotColouring(const Function& function, const Draft& draft, Allocation& allocation)
@@ -51,8 +51,8 @@ class SlotColouring {
   void Define(const Operand& result) {
     const Var var = result.id;
     if (!draft_.spilling[var].has_slot || result.is_last || slot_of_[var] != kNone) return;
-    const auto [kind, is_mutable] = function_.variables[var];
-    slot_of_[var] = is_mutable ? NewSlot(kind) : Share(var, kind);
+    const auto [kind, is_mutable, is_homed] = function_.variables[var];
+    slot_of_[var] = is_mutable || is_homed ? NewSlot(kind) : Share(var, kind);
   }
 
   // An argument that has the slot of its parameter needs no move.

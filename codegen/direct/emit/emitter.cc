@@ -12,6 +12,8 @@ namespace ingot::codegen::direct {
 namespace {
 
 constexpr uint32_t kStackAlignment = 16;
+// A frame is touched this often from the top down, so that it cannot leap over the stack's guard.
+constexpr int64_t kProbeStep = 1 << 20;
 // A loop's header of up to this many instructions is repeated at its end, in place of a jump.
 constexpr uint32_t kLongestRepeated = 4;
 // A loop that runs less often than this is not worth aligning.
@@ -159,6 +161,9 @@ class Emitter {
 
   void MakeFrame() {
     if (frame_.bytes == 0) return;
+    for (int64_t depth = kProbeStep; depth <= frame_.bytes; depth += kProbeStep) {
+      Store(Operand::Number(0), -depth, kWordBytes);
+    }
     encoder_.MoveStack(-static_cast<int32_t>(frame_.bytes));
     NoteChange(Emitted::kFrameMade);
     ForEachSaved([&](Reg reg, uint32_t offset) { Store(Operand::OfReg(reg), offset, kWordBytes); });

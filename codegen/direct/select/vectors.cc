@@ -122,7 +122,7 @@ class ByLanes {
         lane_(lane),
         args_(args),
         vectors_(vectors),
-        memory_(builder.Reserve(ir::kVectorBytes * (vectors + 1))) {
+        memory_(builder.Workspace()) {
     for (size_t index = 0; index < vectors; ++index) {
       builder.Store(ir::kV128, At(ir::kV128, index), args[index]);
     }

@@ -121,6 +121,23 @@ TEST_P(AllocationTest, VariablesThatAreNeverLiveTogetherShareSlots) {
   EXPECT_EQ(allocation_.slot_offsets.size(), 3);
 }
 
+TEST_P(AllocationTest, PastTheBudgetOfLiveSetsVariablesAreHomed) {
+  const std::vector<Operand> values = Loads(700);
+  const Operand changing = builder_.NewVar(Kind::kInteger, /*is_mutable=*/true);
+  for (const Operand& value : values) {
+    builder_.Assign(changing, first_);
+    builder_.Assign(changing, value);
+    const BlockId next = builder_.NewBlock();
+    const Operand param = builder_.AddParam(next, Kind::kInteger);
+    builder_.Branch(builder_.IsTrue(first_), {next, 1, {value}}, {next, 1, {changing}});
+    builder_.Start(next);
+    Use({param, changing});
+  }
+  Finish();
+  EXPECT_FALSE(function_.variables[first_.id].is_homed);
+  EXPECT_TRUE(function_.variables[changing.id].is_homed);
+}
+
 TEST_P(AllocationTest, TheCheckerMissesNoLostOrMisdirectedMove) {
   const std::vector<Operand> values = Loads(40);
   Loop([&] { Use(values); });

@@ -107,7 +107,7 @@ def test_division_by_each_kind_of_constant(run, target, bits):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_branches_reach_across_a_megabyte_and_slots_across_a_large_frame(run, target):
+def test_branches_reach_across_a_megabyte(run, target):
     filler = "".join(f" %x{i + 1} = xor %x{i}, {0x123456789ABCDEF + i}\n" for i in range(60000))
     expected = 5
     for i in range(60000):
@@ -129,12 +129,21 @@ func @main() {{
 """ + "".join(f" %r{n} = call @far({n})\n call @line(%r{n})\n" for n in (4, 5, 101)) + " return\n}\n"
     assert run(text, target) == ["4", str(expected), "101"]
 
-    # Operations that go lane by lane each take room in the frame.
-    steps = "".join(f" %v{i + 1} = vec.umax[i64] %v{i}, %v0\n" for i in range(1500))
-    text = (f"func @wide(%n: i64) -> i64 {{\n %v0 = vec.splat %n\n{steps}"
-            " %lane: i64 = vec.extract[1] %v1500\n call @line(%lane)\n return %n\n}\n"
-            "func @main() {\n %n = call @wide(9)\n call @line(%n)\n return\n}\n")
-    assert run(text, target) == ["9", "9"]
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_thousands_of_values_live_through_thousands_of_blocks(ingot, tmp_path, target):
+    """They outgrow the budget of live sets, and the offsets that an instruction can hold."""
+    tools.need_toolchain(target)
+    count = 6000
+    text = "func @wide(%s0: i64) -> i64 {\n" + "".join(
+        f" %v{i} = mul %s0, {i}\n %zero{i}: bool = ult %v{i}, 1\n if %zero{i} then early else b{i}\nb{i}:\n"
+        for i in range(1, count))
+    text += "".join(f" %s{i} = add %s{i - 1}, %v{i}\n" for i in range(1, count))
+    text += f" return %s{count - 1}\nearly:\n return 0\n}}\n"
+    text += "func @main() {\n %n = call @wide(3)\n call @line(%n)\n return\n}\n"
+    (tmp_path / "p.ing").write_text(HEAD + LINE + text)
+    printed = ingot("run", tmp_path / "p.ing", "-O0", "--target", target).stdout
+    assert int(printed) == 3 + 3 * sum(range(count))
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -47,7 +47,7 @@ def test_compile_reports_a_miss_and_then_a_hit(ingot, where, tmp_path):
 def test_an_edit_reuses_the_other_functions(ingot, where, tmp_path):
     text = program(2, functions=5)
     ingot("compile", write(tmp_path / "a.ing", text), "-o", tmp_path / "a.o", *where)
-    edited = write(tmp_path / "b.ing", text.replace("xor", "sub", 1))
+    edited = write(tmp_path / "b.ing", text.replace("fmul", "fadd", 1))
     report = ingot.json("compile", edited, "-o", tmp_path / "warm.o", *where)
     assert (report["cache"], report["functions"]) == ("partial", {"total": 6, "reused": 5})
     cold = ingot.json("compile", edited, "-o", tmp_path / "cold.o", "--no-cache", *where)

@@ -40,11 +40,11 @@ def test_a_module_can_be_sent_as_messages(rpc, client):
     response = client.send(rpc.messages.CompileRequest(inputs=[{"module": module}]))
     assert response.artifacts[0].content == client.compile(program(1)).artifacts[0].content
 
-    module.functions[0].blocks[0].instructions[1].op = "no_such_operation"
+    module.functions[0].blocks[1].instructions[1].op = "no_such_operation"
     error = error_of(client.send, rpc.messages.CompileRequest(inputs=[{"module": module}]))
     place = client.failure(error).diagnostics[0]
     assert (error.code(), place.function, place.block, place.instruction) == (
-        Code.INVALID_ARGUMENT, "f0", 0, 1)
+        Code.INVALID_ARGUMENT, "f0", 1, 1)
 
 
 def test_the_bytes_do_not_depend_on_threads_or_place(ingot, rpc, start_daemon, tmp_path):

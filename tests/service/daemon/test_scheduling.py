@@ -159,7 +159,7 @@ def test_a_hung_worker_is_killed(rpc, start_daemon, flag, words):
 
 def test_a_worker_that_eats_memory_fails_its_request(rpc, start_daemon):
     client = Client(rpc, start_daemon("--worker-memory", "64M"))
-    error = error_of(client.compile, large_program(30 << 20)[0])
+    error = error_of(client.compile, large_program(30 << 20)[0], generator="GENERATOR_LLVM")
     assert error.code() == Code.RESOURCE_EXHAUSTED and "memory limit of 64 MiB" in error.details()
     assert client.failure(error).retry_after_seconds == 0
     assert client.compile(program()).artifacts
