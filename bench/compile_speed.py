@@ -1,7 +1,8 @@
 #!/usr/bin/python3
-"""Times compiles from SSA2 to an executable through a running daemon: cold against MLton's back
-end, after a small edit, on one thread and two, and as a program grows. docs/performance.md gives
-the method. The exit status is 1 if a warm compile gives other bytes than a cold one."""
+"""Times compiles through a running daemon: cold against MLton's back end, from source against all of
+MLton, after small edits, on one thread and two, as a program grows, for WebAssembly against Wasmer,
+and for a tiny program. docs/performance.md gives the method. The exit status is 1 if a warm compile
+gives other bytes than a cold one."""
 
 import argparse
 import contextlib
@@ -22,7 +23,8 @@ from costly_shapes import FAMILIES
 from daemons import DEFAULT_BIN, Daemon, children, clean_environment, tree_cpu_seconds
 from measure import children_seconds, measure
 
-LEVELS = ("-O0", "-O1", "-O2")
+LEVELS = ("-O0", "-O1", "-O2", "-O3")
+TINY_PROGRAM = REPOSITORY / "examples/fib.ing"
 
 
 @dataclasses.dataclass(order=True)
@@ -43,6 +45,17 @@ def print_head(title: str, *cells: str) -> None:
     print(f"\n{title}\n")
     print_row(*cells)
     print("|---" * len(cells) + "|")
+
+
+def timed(command: list[str | pathlib.Path], folder: pathlib.Path) -> Cost:
+    usage = measure([str(word) for word in command], folder, folder / "log", cpu_limit=3600)
+    if usage.status != 0:
+        raise SystemExit(f"{command[0]} failed: {(folder / 'log').read_text()}")
+    return Cost(usage.wall_seconds, usage.cpu_seconds)
+
+
+def means(rows: list[list[float]]) -> list[str]:
+    return [f"{statistics.geometric_mean(column):.2f}" for column in zip(*rows)]
 
 
 class Study:
@@ -85,11 +98,10 @@ class Study:
                    for _ in range(self.options.runs))
 
     def mlton_back_end(self, program: pathlib.Path) -> Cost:
-        log = self.scratch / "log"
-        usage = measure(["mlton", "-verbose", "2", "-output", str(self.executable), str(program)],
-                        self.scratch, log, cpu_limit=3600)
-        front = sum(phase_seconds(log.read_text(), name) for name in ("ssa2Parse", "ssa2Simplify"))
-        return Cost(usage.wall_seconds - front, usage.cpu_seconds - front)
+        whole = timed(["mlton", "-verbose", "2", "-output", self.executable, program], self.scratch)
+        log = (self.scratch / "log").read_text()
+        front = sum(phase_seconds(log, name) for name in ("ssa2Parse", "ssa2Simplify"))
+        return Cost(whole.wall - front, whole.cpu - front)
 
     def levels(self) -> None:
         print_head("With no cache: wall seconds (CPU seconds), and the speed against MLton",
@@ -105,28 +117,78 @@ class Study:
                 rows.append([theirs.wall / cost.wall for cost in ours])
                 print_row(program.stem, theirs, *(f"{cost} | {ratio:.2f}"
                                                   for cost, ratio in zip(ours, rows[-1])))
-        print_row("Geometric mean", "", *(f" | {statistics.geometric_mean(column):.2f}"
-                                          for column in zip(*rows)))
+        print_row("Geometric mean", "", *(f" | {mean}" for mean in means(rows)))
+
+    def from_source(self) -> None:
+        print_head("From source, with no cache: CPU seconds, and their share of MLton's",
+                   "Program", "MLton", "-O1", "Share", "-O2", "Share")
+        rows = []
+        with self.daemon() as daemon:
+            for program in self.programs[:self.options.largest]:
+                source = self.sources[program]
+                theirs = timed(["mlton", "-output", self.executable, source], self.scratch).cpu
+                ours = [self.cold(daemon, source, level).cpu for level in ("-O1", "-O2")]
+                rows.append([own / theirs for own in ours])
+                print_row(program.stem, f"{theirs:.2f}",
+                          *(f"{own:.2f} | {own / theirs:.2f}" for own in ours))
+        print_row("Geometric mean", "", *(f" | {mean}" for mean in means(rows)))
 
     def edits(self) -> None:
-        print_head("At -O2, after a small edit: wall seconds (CPU seconds)",
-                   "Program", "Edit", "Cold", "Warm", "Speed", "Functions reused", "Bytes")
-        for program, kind in itertools.product(self.programs[:3], sml_edits.KINDS):
-            source = self.sources[program]
-            changed = source.suffix == ".sml" and sml_edits.edited(
-                source, program, kind, self.options.work / "edits")
-            if not changed:
-                print_row(program.stem, kind, "no such edit")
-                continue
-            with self.daemon() as daemon:
-                self.build(daemon, program)
-                warm = self.build(daemon, changed)
-                warm_bytes = self.executable.read_bytes()
-                cold = self.build(daemon, changed, "--no-cache")
-            is_same = warm_bytes == self.executable.read_bytes()
-            self.is_sound &= is_same
-            print_row(program.stem, kind, cold, warm, f"{cold.wall / warm.wall:.1f}", warm.reused,
-                      "same" if is_same else "DIFFER")
+        print_head("At -O2, after a small edit: wall seconds (CPU seconds)", "Program", "Edit",
+                   "Cold", "Warm", "Against MLton", "Functions reused", "Bytes")
+        ratios = []
+        for program in self.programs[:min(3, self.options.largest)]:
+            theirs, source = self.mlton_back_end(program), self.sources[program]
+            for kind in self.options.edits:
+                changed = source.suffix == ".sml" and sml_edits.edited(
+                    source, program, kind, self.options.work / "edits", self.options.seed)
+                if not changed:
+                    print_row(program.stem, kind, "no such edit")
+                    continue
+                cold, warm, is_same = self.rebuild(program, changed)
+                ratios.append([theirs.wall / warm.wall])
+                print_row(program.stem, kind, cold, warm, f"{ratios[-1][0]:.1f}", warm.reused,
+                          "same" if is_same else "DIFFER")
+        print_row("Geometric mean", "", "", "", *means(ratios), "", "")
+
+    def rebuild(self, original: pathlib.Path, changed: pathlib.Path) -> tuple[Cost, Cost, bool]:
+        with self.daemon() as daemon:
+            self.build(daemon, original)
+            warm = self.build(daemon, changed)
+            warm_bytes = self.executable.read_bytes()
+            cold = self.build(daemon, changed, "--no-cache")
+        is_same = warm_bytes == self.executable.read_bytes()
+        self.is_sound &= is_same
+        return cold, warm, is_same
+
+    def wasm(self) -> None:
+        modules = sorted(self.options.modules.glob("*.wasm")) if self.options.modules else []
+        if not modules:
+            return
+        tools = subprocess.check_output([REPOSITORY / "scripts/install-wasm-tools", "wasmer"])
+        wasmer = pathlib.Path(tools.decode().strip()) / "wasmer"
+        print_head("WebAssembly to an object at -O1: wall seconds (CPU seconds)",
+                   "Module", "MB", "Cranelift", "Ingot", "Speed")
+        rows = []
+        with self.daemon() as daemon:
+            for module in modules:
+                command = [wasmer, "compile", "--quiet", module, "-o", self.executable]
+                theirs = min(timed([*command], self.scratch) for _ in range(self.options.runs))
+                ours = self.cold(daemon, module, "-O1", verb="compile")
+                rows.append([theirs.wall / ours.wall])
+                print_row(module.stem, f"{module.stat().st_size / 1e6:.1f}", theirs, ours,
+                          f"{rows[-1][0]:.2f}")
+        print_row("Geometric mean", "", "", "", *means(rows))
+
+    def tiny(self) -> None:
+        """A hit stands for a bare call: it has the same client and reply, and compiles nothing."""
+        print_head("A tiny program to an object: the median wall milliseconds",
+                   "A hit", "No cache", "Difference")
+        with self.daemon() as daemon:
+            rounds = [[1000 * self.build(daemon, TINY_PROGRAM, *flags, verb="compile").wall
+                       for flags in ([], ["--no-cache"])] for _ in range(50 * self.options.runs)]
+        hit, miss = (statistics.median(column) for column in zip(*rounds))
+        print_row(f"{hit:.1f}", f"{miss:.1f}", f"{miss - hit:.1f}")
 
     def threads(self) -> None:
         print_head("At -O2, with no cache", "Program", "One thread", "Two threads", "Speed")
@@ -160,8 +222,8 @@ def peak_bytes(process: int) -> int:
     return own + sum(map(peak_bytes, children(process)))
 
 
-PARTS = {"levels": Study.levels, "edits": Study.edits, "threads": Study.threads,
-         "growth": Study.growth}
+PARTS = {"levels": Study.levels, "source": Study.from_source, "edits": Study.edits,
+         "threads": Study.threads, "growth": Study.growth, "wasm": Study.wasm, "tiny": Study.tiny}
 
 
 def main() -> int:
@@ -175,6 +237,9 @@ def main() -> int:
     add("--part", choices=PARTS, action="append", help="measure only this (default: all)")
     add("--largest", type=int, default=10, metavar="N", help="how many programs (default 10)")
     add("--skip", type=lambda text: text.split(","), default=[], metavar="A,B")
+    add("--edits", choices=sml_edits.KINDS, nargs="+", default=sml_edits.KINDS, metavar="KIND")
+    add("--seed", type=int, help="make each edit at a random place")
+    add("--modules", type=absolute, metavar="FOLDER", help="the .wasm files of the part wasm")
     add("--runs", type=int, default=3, help="take the best of so many cold compiles")
     add("--bin", type=absolute, default=DEFAULT_BIN, help="the folder of ingot and ingotd")
     add("--work", type=absolute, help="where MLton's SSA2 is kept (default: under build/bench)")

@@ -1,6 +1,7 @@
 """Makes small edits to any Standard ML program, and has MLton's front end translate them."""
 
 import pathlib
+import random
 import re
 import subprocess
 
@@ -48,9 +49,10 @@ def translate(source: pathlib.Path) -> bool:
 
 
 def edited(source: pathlib.Path, original: pathlib.Path, kind: str,
-           folder: pathlib.Path) -> pathlib.Path | None:
-    """The SSA2 after an addition, or the first change from the middle on that reaches the code."""
-    made = folder / kind / original.name
+           folder: pathlib.Path, seed: int | None = None) -> pathlib.Path | None:
+    """The SSA2 after an addition, or after the first change that reaches the code. The search for
+    that starts in the middle, or where the seed says."""
+    made = folder / (kind if seed is None else f"{kind}-{seed}") / original.name
     if is_current(made, source):
         return made
     made.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +63,8 @@ def edited(source: pathlib.Path, original: pathlib.Path, kind: str,
     pattern, replacement = CHANGES[kind]
     lines = text.splitlines(keepends=True)
     places = [index for index, line in enumerate(lines) if re.search(pattern, line)]
-    places.sort(key=lambda index: (index - len(lines) // 2) % len(lines))
+    start = len(lines) // 2 if seed is None else random.Random(f"{kind}{seed}").randrange(len(lines))
+    places.sort(key=lambda index: (index - start) % len(lines))
     for index in places[::max(len(places) // MOST_TRIES, 1)][:MOST_TRIES]:
         line = re.sub(pattern, replacement, lines[index], count=1)
         made.with_suffix(".sml").write_text("".join([*lines[:index], line, *lines[index + 1:]]),

@@ -10,6 +10,9 @@ using ir::Op;
 using Stack = ir::SourceStacks::Id;
 
 constexpr Stack kEmpty = ir::SourceStacks::kEmpty;
+// The ranges of a scope's code are repeated in all those around it. Deeper code counts as this
+// one's.
+constexpr uint32_t kDeepestScope = 500;
 
 // The source function that the machine function stands for: that of its first marker, if it does
 // no work outside markers.
@@ -65,14 +68,15 @@ uint32_t SourceScopes::ScopeOf(Stack stack) {
     const Stack below = stacks_.Below(each);
     const uint32_t source = stacks_.Top(each);
     const uint32_t parent = scope_of_[below];
-    if (below == kEmpty && own == source) {
+    const uint32_t depth = scopes_[parent].depth + 1;
+    if ((below == kEmpty && own == source) || depth > kDeepestScope) {
       scope_of_[each] = parent;
       continue;
     }
     const ir::Position call = PositionIn(parent, call_sites_[below]);
     const uint32_t line = below == kEmpty && own ? 0 : std::max(call.line, 1u);
     scope_of_[each] = scopes_.size();
-    scopes_.push_back({module_.source_functions[source], source, parent, call, line});
+    scopes_.push_back({module_.source_functions[source], source, parent, call, line, depth});
   }
   return scope_of_[stack];
 }

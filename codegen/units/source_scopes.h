@@ -24,6 +24,7 @@ class SourceScopes {
     uint32_t parent = 0;             // Before itself. The first scope is the function's own.
     ir::Position call = {};          // In the parent.
     uint32_t call_line = 0;
+    uint32_t depth = 0;
   };
 
   SourceScopes(const UnitContents& unit, ir::FunctionId id);

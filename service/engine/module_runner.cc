@@ -24,6 +24,7 @@ absl::StatusOr<Reply> ModuleRunner::Run(int index) {
   batches_ = 0;
   explained_.clear();
   functions_.reset();
+  workers_.Release();
   v1::CompileRequest job;
   std::vector<const Spool*> contents;
   const auto add_input = [&](int input) {
@@ -110,6 +111,7 @@ absl::StatusOr<codegen::Payload> ModuleRunner::AnswerUnits(std::string bytes) {
   if (options.inspection().trace()) batch.trace = &trace;
   for (const codegen::Unit& unit : received.units) batch.units.push_back(&unit);
   INGOT_ASSIGN_OR_RETURN(const CompiledBatch compiled, Functions().Compile(batch));
+  workers_.Release();
   codegen::Payload answer = EncodeCompiled(compiled, batch.trace);
   INGOT_RETURN_IF_ERROR(batch_tab_.emplace(context_.sponsor).Take(answer.size()));
   return answer;

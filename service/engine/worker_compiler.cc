@@ -47,7 +47,7 @@ absl::StatusOr<CompiledBatch> WorkerCompiler::Compile(const UnitBatch& batch) {
   context_.progress("codegen", 0, batch.units.size());
   CompiledBatch result{std::vector<CompiledUnit>(batch.units.size())};
   if (batch.units.empty()) return result;
-  Tab tab(context_.sponsor);
+  Tab& tab = tab_.emplace(context_.sponsor);
   absl::Status status = CompileMissing(batch, context_.executor, tab, result);
   // One worker may fit in the request's memory where several did not.
   if (tab.was_refused() && absl::IsResourceExhausted(status) && !RetryDelay(status) &&

@@ -39,6 +39,11 @@ class SlotColouring {
   }
 
  private:
+  struct Pool {
+    std::vector<uint32_t> slots;
+    size_t next = 0;
+  };
+
   uint32_t NewSlot(Kind kind) {
     allocation_.slot_offsets.push_back(allocation_.slot_bytes);
     allocation_.slot_bytes += BytesOf(kind);
@@ -55,6 +60,17 @@ class SlotColouring {
     slot_of_[var] = is_mutable || is_homed ? NewSlot(kind) : Share(var, kind);
   }
 
+  // The search goes round the pool, and gives up after a while so as to stay linear.
+  uint32_t FindFree(Kind kind) {
+    constexpr size_t kLongestSearch = 64;
+    auto& [slots, next] = kind == Kind::kVector ? vectors_ : words_;
+    for (size_t left = std::min(slots.size(), kLongestSearch); left > 0; --left) {
+      next = (next + 1) % slots.size();
+      if (IsFree(slots[next])) return slots[next];
+    }
+    return slots.emplace_back(NewSlot(kind));
+  }
+
   // An argument that has the slot of its parameter needs no move.
   uint32_t Share(Var var, Kind kind) {
     constexpr int kFarthestPartner = 4;
@@ -64,11 +80,7 @@ class SlotColouring {
       slot = wish_[partner];
       partner = draft_.partner[partner];
     }
-    if (!IsFree(slot)) {
-      std::vector<uint32_t>& pool = kind == Kind::kVector ? vector_slots_ : word_slots_;
-      const auto found = std::ranges::find_if(pool, [&](uint32_t each) { return IsFree(each); });
-      slot = found != pool.end() ? *found : pool.emplace_back(NewSlot(kind));
-    }
+    if (!IsFree(slot)) slot = FindFree(kind);
     taken_in_[slot] = block_;
     wish_[var] = slot;
     if (partner = draft_.partner[var]; partner != kNone && wish_[partner] == kNone) {
@@ -82,7 +94,7 @@ class SlotColouring {
   Allocation& allocation_;
   std::vector<uint32_t> slot_of_, wish_;  // By variable.
   std::vector<BlockId> taken_in_;         // By slot.
-  std::vector<uint32_t> word_slots_, vector_slots_;
+  Pool words_, vectors_;
   BlockId block_ = kNone;
 };
 
