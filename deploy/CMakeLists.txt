@@ -2,7 +2,8 @@
 #
 # The component `programs` is all that a daemon needs. The programs find each other and
 # ../lib/ingot by their own path, so the tree can be moved, and these folders are fixed.
-set(programs ingot ingotd ingot-job ingot-worker ingot-clang-worker ingot-front-end ingot-prof)
+set(programs ingot ingotd ingot-job ingot-worker ingot-clang-worker ingot-front-end ingot-prof
+    ingot-cc ingot-agent)
 if(TARGET ingot-thinlto)
   list(APPEND programs ingot-thinlto)
 endif()

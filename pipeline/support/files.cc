@@ -98,6 +98,16 @@ std::string AbsolutePath(const std::string& path) {
   return std::filesystem::absolute(path, error);
 }
 
+absl::string_view FolderOf(absl::string_view path) {
+  const size_t slash = path.rfind('/');
+  return slash == path.npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
+}
+
+std::string RealPathOf(const std::string& path) {
+  std::error_code error;
+  return std::filesystem::canonical(path, error);
+}
+
 bool IsSameFile(const std::string& first, const std::string& second) {
   std::error_code error;
   return std::filesystem::equivalent(first, second, error);

@@ -37,6 +37,12 @@ absl::string_view Extension(absl::string_view path);
 // `path` after the current folder, if it is relative, and otherwise unchanged.
 std::string AbsolutePath(const std::string& path);
 
+// "a/b.c" is in the folder "a", "/a" in "/", and "a" in ".".
+absl::string_view FolderOf(absl::string_view path);
+
+// With its links resolved. Empty if there is no such file.
+std::string RealPathOf(const std::string& path);
+
 // Whether both exist and are one file.
 bool IsSameFile(const std::string& first, const std::string& second);
 

@@ -3,20 +3,37 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "pipeline/support/files.h"
 #include "pipeline/support/status_macros.h"
 
 namespace ingot {
+namespace {
 
 constexpr int kSignalStatusBase = 128;
+
+std::vector<char*> EnvironmentOf(const SubprocessOptions& options) {
+  std::vector<char*> environment;
+  for (char** variable = environ; !options.isolated && *variable != nullptr; ++variable) {
+    const std::string_view name(*variable, std::strcspn(*variable, "=") + 1);
+    const auto replaces = [&](const std::string& own) { return own.starts_with(name); };
+    if (std::ranges::none_of(options.variables, replaces)) environment.push_back(*variable);
+  }
+  for (char* own : ArgumentVector(options.variables)) environment.push_back(own);
+  return environment;
+}
+
+}  // namespace
 
 absl::StatusOr<Subprocess> Subprocess::Start(const std::vector<std::string>& arguments,
                                              const SubprocessOptions& options) {
@@ -37,13 +54,11 @@ absl::StatusOr<Subprocess> Subprocess::Start(const std::vector<std::string>& arg
     posix_spawn_file_actions_addclosefrom_np(&actions, highest + 1);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
   }
-  char* no_variables[] = {nullptr};
-  char** environment = options.isolated ? no_variables : environ;
 
   const std::string& program = arguments.front();
   pid_t child;
   const int error = posix_spawnp(&child, program.c_str(), &actions, &attributes,
-                                 ArgumentVector(arguments).data(), environment);
+                                 ArgumentVector(arguments).data(), EnvironmentOf(options).data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return absl::ErrnoToStatus(error, "cannot run " + program);
@@ -98,6 +113,22 @@ absl::StatusOr<ProgramResult> RunProgram(const std::vector<std::string>& argumen
 }
 
 void KeepStatusesOfChildren() { signal(SIGCHLD, SIG_DFL); }
+
+std::string FindProgram(const std::string& name,
+                        absl::FunctionRef<bool(const std::string& path)> accepts) {
+  const auto fits = [&](const std::string& path) {
+    struct stat status;
+    return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+           access(path.c_str(), X_OK) == 0 && accepts(path);
+  };
+  if (name.find('/') != std::string::npos) return fits(name) ? name : "";
+  const char* const search = getenv("PATH");
+  for (const absl::string_view folder : absl::StrSplit(search ? search : "/bin:/usr/bin", ':')) {
+    std::string path = absl::StrCat(folder.empty() ? "." : folder, "/", name);
+    if (fits(path)) return path;
+  }
+  return "";
+}
 
 std::vector<char*> ArgumentVector(const std::vector<std::string>& arguments) {
   std::vector<char*> pointers;

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 
 namespace ingot {
@@ -20,8 +21,10 @@ struct SubprocessOptions {
     int source;
   };
   std::vector<Redirection> descriptors;
-  // Gives the child no higher descriptor, no environment, no blocked signal, and a process group of
-  // its own, which a Ctrl-C at the terminal does not reach.
+  // Each is NAME=VALUE, and takes the place of this process's variable of that name.
+  std::vector<std::string> variables;
+  // Gives the child no higher descriptor, no other variable, no blocked signal, and a process
+  // group of its own, which a Ctrl-C at the terminal does not reach.
   bool isolated = false;
 };
 
@@ -79,6 +82,12 @@ absl::StatusOr<ProgramResult> RunProgram(const std::vector<std::string>& argumen
 // A program inherits an ignored SIGCHLD, under which the kernel discards how its children ended.
 // main() calls this to undo that, for itself and for the programs that it runs.
 void KeepStatusesOfChildren();
+
+// The first program of that name on PATH that `accepts` takes, or the empty string. A name with a
+// slash is the only candidate.
+std::string FindProgram(
+    const std::string& name, absl::FunctionRef<bool(const std::string& path)> accepts =
+                                 [](const std::string&) { return true; });
 
 // The form that exec takes. It points into `arguments`.
 std::vector<char*> ArgumentVector(const std::vector<std::string>& arguments);

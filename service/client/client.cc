@@ -1,15 +1,9 @@
 #include "service/client/client.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <optional>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
-#include "absl/strings/str_split.h"
-#include "pipeline/support/files.h"
 #include "pipeline/support/status_macros.h"
-#include "pipeline/support/utf8.h"
 #include "service/api/chunks.h"
 #include "service/api/failure.h"
 #include "service/cache/key.h"
@@ -162,38 +156,7 @@ class RemoteCompiler final : public Compiler {
   const std::unique_ptr<ServerSet> servers_;
 };
 
-std::string Variable(const char* name) {
-  return std::string(absl::NullSafeStringView(getenv(name)));
-}
-
 }  // namespace
-
-std::vector<std::string> SplitServers(absl::string_view list) {
-  return absl::StrSplit(list, absl::ByAnyChar(", "), absl::SkipEmpty());
-}
-
-absl::StatusOr<RemoteOptions> RemoteOptionsFromEnvironment(std::string token_file) {
-  RemoteOptions options{
-      .servers = SplitServers(Variable("INGOT_SERVER")),
-      .token = Variable("INGOT_TOKEN"),
-      .client_name = Variable("INGOT_CLIENT_NAME"),
-      .tls_ca = Variable("INGOT_TLS_CA"),
-      .tls_cert = Variable("INGOT_TLS_CERT"),
-      .tls_key = Variable("INGOT_TLS_KEY"),
-      .tls_server_name = Variable("INGOT_TLS_SERVER_NAME"),
-  };
-  if (const std::string tls = Variable("INGOT_TLS");
-      !tls.empty() && !absl::SimpleAtob(tls, &options.tls)) {
-    return absl::InvalidArgumentError("INGOT_TLS must be true or false");
-  }
-  if (token_file.empty() && options.token.empty()) token_file = Variable("INGOT_TOKEN_FILE");
-  if (!token_file.empty()) {
-    INGOT_ASSIGN_OR_RETURN(const std::string text, ReadFile(token_file));
-    options.token = std::string(WithoutByteOrderMark(text));
-  }
-  absl::StripAsciiWhitespace(&options.token);
-  return options;
-}
 
 absl::StatusOr<std::unique_ptr<Compiler>> Connect(RemoteOptions options) {
   INGOT_ASSIGN_OR_RETURN(auto servers, ServerSet::Create(std::move(options)));

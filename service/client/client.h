@@ -85,6 +85,9 @@ std::vector<std::string> SplitServers(absl::string_view list);
 // From INGOT_SERVER, INGOT_TOKEN, INGOT_TOKEN_FILE, INGOT_CLIENT_NAME, INGOT_TLS, INGOT_TLS_CA,
 // INGOT_TLS_CERT, INGOT_TLS_KEY and INGOT_TLS_SERVER_NAME. A `token_file` wins over the variables.
 absl::StatusOr<RemoteOptions> RemoteOptionsFromEnvironment(std::string token_file = "");
+// The same, where `variable` gives the value of each, or the empty string.
+absl::StatusOr<RemoteOptions> RemoteOptionsFrom(
+    const std::function<std::string(const char* name)>& variable, std::string token_file = "");
 
 // Checks the options and reads their files. Connections are made as calls need them.
 absl::StatusOr<std::unique_ptr<Compiler>> Connect(RemoteOptions options);

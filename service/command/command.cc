@@ -20,7 +20,10 @@ namespace ingot::client {
 constexpr char kUsageUrl[] = "ingot/usage";
 
 absl::Status UsageError(absl::string_view message) {
-  absl::Status status = absl::InvalidArgumentError(message);
+  return AsUsageError(absl::InvalidArgumentError(message));
+}
+
+absl::Status AsUsageError(absl::Status status) {
   status.SetPayload(kUsageUrl, absl::Cord());
   return status;
 }

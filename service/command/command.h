@@ -44,6 +44,8 @@ class Command {
 
 // The command line is wrong.
 absl::Status UsageError(absl::string_view message);
+// The same for an error that keeps its Diagnostic, as in a file of settings.
+absl::Status AsUsageError(absl::Status status);
 
 // `status` as INVALID_ARGUMENT: for a failure on a file that the user named, whatever its errno.
 absl::Status BlameInput(const absl::Status& status);

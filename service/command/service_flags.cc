@@ -97,42 +97,53 @@ void ServiceFlags::Declare(Flags& flags) {
   flags.Option("--tls-key", "FILE", tls_key_, "Its private key (INGOT_TLS_KEY)");
   flags.Option("--tls-server-name", "NAME", tls_server_name_,
                "The name in the server's certificate (INGOT_TLS_SERVER_NAME)");
-  flags.Group("Without a server");
-  flags.Option("--cache-dir", "DIR", cache_dir_, "The cache; by default in the XDG cache folder");
-  flags.Option("--cache-size", "SIZE", cache_size_, "Its limit (default 10G)");
+  flags.Group("On this machine");
+  flags.Option("--cache-dir", "DIR", cache_dir_,
+               "The cache; by default in the XDG cache folder (INGOT_CACHE_DIR)");
+  flags.Option("--cache-size", "SIZE", cache_size_, "Its limit; by default 10G (INGOT_CACHE_SIZE)");
   flags.Option("-j,--threads", "N", threads_, "Compile threads; by default the CPU quota");
   flags.Group("Options");
   flags.Option("--timeout", "TIME", timeout_, "Give the compile up after this long, such as 30s");
 }
 
-absl::StatusOr<RemoteOptions> ServiceFlags::Remote() const {
-  absl::StatusOr<RemoteOptions> options = RemoteOptionsFromEnvironment(token_file_);
-  if (!options.ok()) return UsageError(options.status().message());
-  if (server_) options->servers = SplitServers(*server_);
-  options->tls |= tls_;
-  if (!tls_ca_.empty()) options->tls_ca = tls_ca_;
-  if (!tls_cert_.empty()) options->tls_cert = tls_cert_;
-  if (!tls_key_.empty()) options->tls_key = tls_key_;
-  if (!tls_server_name_.empty()) options->tls_server_name = tls_server_name_;
-  if (!timeout_.empty() && !absl::ParseDuration(timeout_, &options->timeout) &&
-      !absl::ParseDuration(timeout_ + "s", &options->timeout)) {
-    return UsageError("--timeout: '" + timeout_ + "' is not a time, such as 30s");
+Settings::Values ServiceFlags::Given() const {
+  Settings::Values given;
+  if (server_) given["server"] = *server_;
+  if (cache_dir_) given["cache_dir"] = *cache_dir_;
+  if (tls_) given["tls"] = "true";
+  for (const auto& [name, value] : Settings::Values{{"token_file", token_file_},
+                                                    {"tls_ca", tls_ca_},
+                                                    {"tls_cert", tls_cert_},
+                                                    {"tls_key", tls_key_},
+                                                    {"tls_server_name", tls_server_name_},
+                                                    {"cache_size", cache_size_},
+                                                    {"timeout", timeout_}}) {
+    if (!value.empty()) given[name] = value;
   }
-  return options;
+  return given;
+}
+
+absl::StatusOr<RemoteOptions> ServiceFlags::Remote() const {
+  INGOT_ASSIGN_OR_RETURN(const Settings settings, Settings::Load(Given()));
+  return settings.Remote();
 }
 
 absl::StatusOr<std::unique_ptr<Compiler>> ServiceFlags::Open() const {
-  INGOT_ASSIGN_OR_RETURN(RemoteOptions remote, Remote());
+  INGOT_ASSIGN_OR_RETURN(const Settings settings, Settings::Load(Given()));
+  return Open(settings);
+}
+
+absl::StatusOr<std::unique_ptr<Compiler>> ServiceFlags::Open(const Settings& settings) const {
+  INGOT_ASSIGN_OR_RETURN(RemoteOptions remote, settings.Remote());
   if (!remote.servers.empty()) {
     absl::StatusOr<std::unique_ptr<Compiler>> compiler = Connect(std::move(remote));
     if (!compiler.ok()) return UsageError(compiler.status().message());
     return compiler;
   }
-  const absl::StatusOr<uint64_t> cache_bytes = ParseSize(cache_size_);
-  if (!cache_bytes.ok()) return UsageError(cache_bytes.status().message());
+  INGOT_ASSIGN_OR_RETURN(const uint64_t cache_bytes, settings.CacheBytes());
   std::vector<std::unique_ptr<cache::Tier>> tiers;
-  if (const std::string folder = CacheFolder(); !folder.empty() && *cache_bytes > 0) {
-    tiers.push_back(cache::MakeDiskTier({folder, *cache_bytes}));
+  if (const std::string folder = settings.CacheFolder(); !folder.empty() && cache_bytes > 0) {
+    tiers.push_back(cache::MakeDiskTier({folder, cache_bytes}));
   }
   // The machine is the user's own, so only its memory and --timeout limit a compile.
   const server::ServiceOptions options{
@@ -148,6 +159,9 @@ absl::StatusOr<std::unique_ptr<Compiler>> ServiceFlags::Open() const {
   return std::make_unique<LocalCompiler>(std::move(service));
 }
 
-std::string ServiceFlags::CacheFolder() const { return cache_dir_.value_or(DefaultCacheFolder()); }
+std::string ServiceFlags::CacheFolder() const {
+  const absl::StatusOr<Settings> settings = Settings::Load(Given());
+  return settings.ok() ? settings->CacheFolder() : "";
+}
 
 }  // namespace ingot::client

@@ -3,6 +3,7 @@
 #include "pipeline/support/status_macros.h"
 #include "service/api/tenant.h"
 #include "service/cache/purge_record.h"
+#include "service/engine/source_records.h"
 
 namespace ingot::server {
 namespace {
@@ -34,6 +35,13 @@ absl::StatusOr<v1::PurgeResponse> Purge(cache::TieredCache& cache, const Caller&
                                         const v1::PurgeRequest& request) {
   INGOT_ASSIGN_OR_RETURN(const std::string tenant, TenantOf(caller, request));
   INGOT_ASSIGN_OR_RETURN(const std::optional<cache::Key> key, KeyOf(request));
+  if (key) {
+    // A launcher keeps a result's files in a source record of the same key.
+    const cache::Key record = KeyOfSourceRecord(tenant, key->bytes());
+    if (cache.Get("source", tenant, {record}).front().value != nullptr) {
+      INGOT_RETURN_IF_ERROR(cache.Purge(tenant, record).status());
+    }
+  }
   INGOT_ASSIGN_OR_RETURN(const std::vector<std::string> stores, cache.Purge(tenant, key));
   v1::PurgeResponse response;
   response.set_tenant(tenant);

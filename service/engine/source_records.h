@@ -7,6 +7,9 @@
 // These are thread-safe, and block on the cache's disks and networks.
 namespace ingot::server {
 
+// Where the cache keeps the record that a client names by `key`.
+cache::Key KeyOfSourceRecord(absl::string_view tenant, absl::string_view key);
+
 absl::StatusOr<v1::SourceRecords> GetSourceRecords(cache::TieredCache& cache, const Caller& caller,
                                                    const v1::SourceRecords& keys);
 

@@ -16,6 +16,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "pipeline/support/files.h"
+#include "pipeline/support/subprocess.h"
 #include "service/cache/key.h"
 
 namespace ingot::launcher {
@@ -25,12 +28,15 @@ namespace {
 constexpr absl::string_view kCpuFields[] = {"vendor_id", "cpu family", "model", "stepping", "flags",
                                             "Features",  "CPU ",       "isa",   "uarch"};
 constexpr const char* kTerminalVariables[] = {"TERM", "NO_COLOR", "COLUMNS"};
-// Clang's positions have 31 bits, so a larger file can only be embedded in part.
-constexpr off_t kMaxContentBytes = off_t{1} << 31;
+constexpr absl::string_view kFleetingVariables[] = {
+    "_", "CARGO_MAKEFLAGS", "MAKEFLAGS", "MAKELEVEL", "MFLAGS", "OLDPWD", "PWD", "SHLVL"};
+// No compiler reads all of a larger file.
+constexpr off_t kMaxContentBytes = off_t{1} << 32;
+constexpr size_t kBufferBytes = 64 << 10;
 
 Observation Failure(int error) {
   const bool is_missing = error == ENOENT || error == ENOTDIR;
-  return {is_missing ? "missing" : absl::StrCat("error ", error), error};
+  return {is_missing ? kMissing : absl::StrCat("error ", error), error};
 }
 
 Observation Found(const struct stat& status) {
@@ -61,17 +67,56 @@ Observation Variable(const std::string& name) {
 
 Observation Terminal() {
   if (!isatty(STDERR_FILENO)) return {"none"};
-  // Clang takes the width from standard output.
-  winsize size{};
-  ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-  std::string answer = absl::StrCat(size.ws_col, " columns");
+  // Clang takes the width from standard output, and GCC from standard input.
+  winsize output{}, input{};
+  ioctl(STDOUT_FILENO, TIOCGWINSZ, &output);
+  ioctl(STDIN_FILENO, TIOCGWINSZ, &input);
+  std::string answer = absl::StrCat(output.ws_col, " and ", input.ws_col, " columns");
   for (const char* name : kTerminalVariables) {
     absl::StrAppend(&answer, ", ", name, " ", Variable(name).answer);
   }
   return {answer};
 }
 
+Observation Language() {
+  for (const char* name : {"LC_ALL", "LC_MESSAGES", "LANG"}) {
+    const absl::string_view locale = absl::NullSafeStringView(secure_getenv(name));
+    if (locale.empty()) continue;
+    const absl::string_view language = locale.substr(0, locale.find_first_of("_."));
+    const absl::string_view preferred = absl::NullSafeStringView(secure_getenv("LANGUAGE"));
+    const bool is_english =
+        language == "C" || language == "POSIX" ||
+        (language == "en" && (preferred.empty() || absl::StartsWith(preferred, "en")));
+    if (is_english) break;
+    return {absl::StrCat(locale, " ", preferred)};
+  }
+  return {"English"};
+}
+
+Observation Environment() {
+  std::set<absl::string_view> variables;
+  for (char** each = environ; *each != nullptr; ++each) {
+    const absl::string_view variable = *each;
+    if (IsLastingVariable(variable.substr(0, variable.find('=')))) variables.insert(variable);
+  }
+  return {cache::Sha256(absl::StrJoin(variables, absl::string_view("\0", 1))).Hex()};
+}
+
+Observation OnPath(const std::string& name) {
+  const std::string program = FindProgram(name);
+  return program.empty() ? Failure(ENOENT) : Observation{RealPathOf(program)};
+}
+
+Observation TimeOf(const Observation& file) {
+  if (!file.status) return file;
+  return {absl::StrCat(file.status->st_mtim.tv_sec, ".", file.status->st_mtim.tv_nsec)};
+}
+
 }  // namespace
+
+bool IsLastingVariable(absl::string_view name) {
+  return !absl::StartsWith(name, "INGOT_") && std::ranges::count(kFleetingVariables, name) == 0;
+}
 
 std::string Observation::Stamp() const {
   if (!status) return "";
@@ -96,7 +141,19 @@ Observation Observer::Ask(v1::Lookup::Kind kind, const std::string& path) {
     case v1::Lookup::KIND_STATUS:
       return Status(path);
     case v1::Lookup::KIND_CONTENT:
+    case v1::Lookup::KIND_MOVING_TEXT:
+    case v1::Lookup::KIND_PRECOMPILED:
       return Content(path);
+    case v1::Lookup::KIND_LINK:
+      return Link(path);
+    case v1::Lookup::KIND_ON_PATH:
+      return OnPath(path);
+    case v1::Lookup::KIND_TIME:
+      return TimeOf(Status(path));
+    case v1::Lookup::KIND_LANGUAGE:
+      return Language();
+    case v1::Lookup::KIND_ENVIRONMENT:
+      return Environment();
     case v1::Lookup::KIND_LISTING:
       return Listing(path);
     case v1::Lookup::KIND_HOST_CPU:
@@ -120,25 +177,65 @@ Observation Observer::Status(const std::string& path) const {
 }
 
 Observation Observer::Content(const std::string& path) {
+  struct stat status;
+  if (fstatat(folder_, path.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) return Failure(errno);
+  const bool is_link = S_ISLNK(status.st_mode);
   // Even to open a pipe or a device can have an effect.
-  Observation seen = Status(path);
+  Observation seen = is_link ? Status(path) : Found(status);
   if (!seen.status || !S_ISREG(seen.status->st_mode)) return seen;
+  const std::string real_path = Digest(path, seen);
+  if (seen.is_special || seen.error != 0) return seen;
+
+  seen.answer = seen.digest.Hex();
+  if (is_link) {
+    absl::StrAppend(&seen.answer, " by a link", CaseDifferences(path, RealPath(path).answer));
+    return seen;
+  }
+  const std::string folder(FolderOf(path));
+  const auto [differences, is_new] = case_differences_.try_emplace(folder);
+  if (is_new) differences->second = CaseDifferences(folder, RealPath(folder).answer);
+  absl::StrAppend(&seen.answer, differences->second,
+                  CaseDifferences(FileName(path), FileName(real_path)));
+  return seen;
+}
+
+std::string Observer::Digest(const std::string& path, Observation& seen) {
+  if (const auto known = digests_ != nullptr ? digests_->Find(*seen.status) : std::nullopt) {
+    seen.digest = *known;
+    return path;
+  }
+  const absl::Time start = absl::Now();
   const int file = openat(folder_, path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-  if (file < 0) return Failure(errno);
+  if (file < 0) {
+    seen = Failure(errno);
+    return path;
+  }
   const absl::Cleanup closer = [file] { close(file); };
 
   // One buffer serves all files, since fresh memory costs more than the reading. The files of
   // /proc and /sys give themselves away by a wrong size.
-  const size_t size = std::min(seen.status->st_size, kMaxContentBytes);
-  if (size < kMaxContentBytes && buffer_.size() <= size) buffer_.resize(size + size / 2 + 1);
-  seen.is_special = seen.status->st_nlink == 0 || size == kMaxContentBytes ||
-                    read(file, buffer_.data(), size + 1) != seen.status->st_size;
+  buffer_.resize(kBufferBytes);
+  off_t unread = seen.status->st_size < kMaxContentBytes ? seen.status->st_size : -1;
+  seen.digest = cache::Sha256OfPieces([&](auto take) {
+    for (ssize_t count; unread >= 0 && (count = read(file, buffer_.data(), kBufferBytes)) > 0;) {
+      take({buffer_.data(), static_cast<size_t>(count)});
+      unread -= count;
+    }
+  });
+  seen.is_special = unread != 0 || seen.status->st_nlink == 0;
   if (seen.is_special) {
     seen.answer = "special";
-  } else {
-    seen.answer = cache::Sha256({buffer_.data(), size}).Hex() + CaseDifferences(path, PathOf(file));
+  } else if (digests_ != nullptr) {
+    digests_->Keep(file, *seen.status, start, seen.digest);
   }
-  return seen;
+  return PathOf(file);
+}
+
+Observation Observer::Link(const std::string& path) const {
+  char target[PATH_MAX];
+  const ssize_t size = readlinkat(folder_, path.c_str(), target, sizeof target);
+  if (size >= 0) return {absl::StrCat(kLinkTo, absl::string_view(target, size))};
+  return errno == EINVAL ? Observation{"no link"} : Failure(errno);
 }
 
 Observation Observer::Listing(const std::string& path) const {

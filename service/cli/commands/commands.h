@@ -10,6 +10,7 @@ namespace ingot::client {
 std::unique_ptr<Command> MakeBuildCommand();
 std::unique_ptr<Command> MakeCcCommand();
 std::unique_ptr<Command> MakeCompileCommand();
+std::unique_ptr<Command> MakeFlushCommand();
 std::unique_ptr<Command> MakeInfoCommand();
 std::unique_ptr<Command> MakeInterpCommand();
 std::unique_ptr<Command> MakeOptCommand();

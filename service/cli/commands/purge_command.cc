@@ -13,6 +13,7 @@
 #include "service/cli/commands/commands.h"
 #include "service/client/client.h"
 #include "service/command/service_flags.h"
+#include "service/launcher/record_store.h"
 
 namespace ingot::client {
 namespace {
@@ -50,7 +51,9 @@ class PurgeCommand final : public Command {
   absl::Status Run() override {
     INGOT_ASSIGN_OR_RETURN(const v1::PurgeRequest request, Request());
     INGOT_ASSIGN_OR_RETURN(const RemoteOptions remote, service_.Remote());
-    return remote.servers.empty() ? PurgeFolder(request) : PurgeServers(remote, request);
+    if (remote.servers.empty()) return PurgeFolder(request);
+    INGOT_RETURN_IF_ERROR(PurgeServers(remote, request));
+    return tenant_ ? absl::OkStatus() : PurgeLocalTier(request);
   }
 
  private:
@@ -83,6 +86,14 @@ class PurgeCommand final : public Command {
     if (info.cache_tiers().empty()) return UsageError("--cache-size 0 leaves no cache to purge");
     INGOT_ASSIGN_OR_RETURN(const v1::PurgeResponse response, compiler->Purge(request));
     return WriteOutput("-", absl::StrCat(Summary(response), " in ", folder, "\n"));
+  }
+
+  // This machine's launchers would go on serving their copies.
+  absl::Status PurgeLocalTier(const v1::PurgeRequest& request) const {
+    INGOT_ASSIGN_OR_RETURN(const Settings settings, Settings::Load(service_.Given()));
+    INGOT_ASSIGN_OR_RETURN(const uint64_t bytes, settings.CacheBytes());
+    if (access(settings.CacheFolder().c_str(), F_OK) != 0) return absl::OkStatus();
+    return launcher::LocalStore(settings.CacheFolder(), bytes).Purge(request);
   }
 
   // Servers that share no store learn of a purge only by being told, so each one is.

@@ -1,40 +1,32 @@
 // One run of Clang, with its front end here and its back end in the service.
 #pragma once
 
+#include <optional>
 #include <string>
-#include <vector>
 
-#include "absl/status/status.h"
-#include "service/client/client.h"
-#include "service/command/reports.h"
-#include "service/launcher/clang/command_line.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "ingot/v1/compiler.pb.h"
 #include "service/launcher/source_cache.h"
 
 namespace ingot::launcher {
 
-struct LaunchOptions {
-  // See Checkout.
-  std::string base;
-  bool no_cache = false;
-  bool explain = false;
-  bool want_original_passes = false;
-};
+// The builds of ingot-front-end and of Clang's libraries. Nothing if one is missing, or if
+// a variable is set that only Clang's own main() obeys.
+std::optional<std::string> IdentifyFrontEnd();
 
-struct Launch {
+struct SplitCompile {
+  Outcome outcome;
+  Evidence evidence;
+  // Without the contents of its artifacts.
   v1::CompileResponse response;
-  std::vector<client::WrittenFile> written;
-  // The front end did not run.
-  bool source_hit = false;
-  double front_end_seconds = 0;
-  // If asked for.
-  KeyParts source_key;
 };
 
-// Writes the files and prints the warnings that `line` would. After an error it has printed
-// nothing, and the compile is for the local compiler; ReasonOf tells why. `program` is from
-// FindClang.
-absl::Status CompileRemotely(client::Compiler& service, const std::string& program,
-                             const CommandLine& line, const LaunchOptions& options, Launch& launch);
+using BackEnd = absl::FunctionRef<absl::StatusOr<v1::CompileResponse>(v1::CompileRequest)>;
+
+// Writes and prints nothing. An error is a refusal. `program` is Ingot's own Clang.
+absl::StatusOr<SplitCompile> CompileRemotely(const std::string& program, const CommandLine& line,
+                                             const Checkout& checkout, BackEnd back_end);
 
 // A request for the back end of that Clang with those arguments, still without inputs.
 template <typename Arguments>
@@ -45,12 +37,5 @@ v1::CompileRequest ClangRequest(const std::string& version, const Arguments& arg
   clang.mutable_arguments()->Add(arguments.begin(), arguments.end());
   return request;
 }
-
-// Writes an object as Clang does: a new file takes the place of whatever had the name, even a link.
-// An error is a refusal, and leaves the file for Clang to write.
-absl::Status ReplaceOutput(const std::string& path, absl::string_view content);
-
-// Makes `options` give up on a server quickly, since there is a compiler here to fall back on.
-void BeImpatient(client::RemoteOptions& options);
 
 }  // namespace ingot::launcher

@@ -27,9 +27,12 @@
 #include "service/command/command.h"
 #include "service/command/service_flags.h"
 #include "service/command/stats_file.h"
+#include "service/launcher/agent/relay.h"
 #include "service/launcher/clang/driver.h"
 #include "service/launcher/clang/remote_compile.h"
+#include "service/launcher/delivery.h"
 #include "service/launcher/refusal.h"
+#include "service/launcher/toolchains/compiler.h"
 
 namespace ingot::launcher {
 namespace {

@@ -138,8 +138,10 @@ def test_launchers_share_source_records(ingot, running, replica, tmp_path):
     url = running(stores.Redis).url
     (tmp_path / "a.c").write_text("int shared;")
     for daemon, expected in ((replica(url), False), (replica(url), True)):
-        report = ingot.json("cc", "--server", daemon.address, "clang-22", "-c", "a.c", cwd=tmp_path)
+        where = ("--server", daemon.address, "--cache-dir", tmp_path / str(expected))
+        report = ingot.json("cc", *where, "clang-22", "-c", "a.c", cwd=tmp_path)
         assert report["source_hit"] == expected
+        ingot("flush", *where)
         assert daemon.stop() == 0
 
 

@@ -9,12 +9,34 @@
 #include "pipeline/support/files.h"
 #include "service/api/failure.h"
 #include "service/command/reports.h"
+#include "service/command/settings.h"
 #include "service/command/stats_file.h"
 
 namespace ingot::client {
 namespace {
 
 using ::testing::EndsWith;
+
+TEST(Settings, AreReadAsPeopleWriteThem) {
+  const Settings::Values expected = {
+      {"server", "a:1, b:2"}, {"cache_dir", "/app/my #1"}, {"read_only", "yes"}, {"tls_ca", ""}};
+  EXPECT_EQ(*Settings::Parse("/app/conf/file",
+                             "\ufeff# Ours.\r\n server=a:1, b:2 # Both.\r\n\r\n"
+                             "cache_dir = \"../my #1\"\r\nread_only\t= yes\r\ntls_ca ="),
+            expected);
+}
+
+TEST(Settings, AFaultHasItsPlaceAndWhatWasExpected) {
+  for (const auto& [text, start] : std::map<std::string, std::string>{
+           {"\n  server", "file:2:3: error: expected NAME = VALUE"},
+           {"token = secret", "file:1:1: error: expected one of the settings server, token_file"},
+           {"tls = maybe", "file:1:7: error: expected true or false"},
+           {"timeout = soon", "file:1:11: error: expected a time"}}) {
+    const absl::Status status = Settings::Parse("file", text).status();
+    EXPECT_EQ(ExitStatusOf(status), kWrongUsage);
+    EXPECT_THAT(std::string(status.message()), ::testing::StartsWith(start));
+  }
+}
 
 TEST(ExitStatus, FollowsFromTheKindOfError) {
   const absl::Status full = absl::ResourceExhaustedError("full");

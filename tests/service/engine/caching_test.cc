@@ -153,6 +153,21 @@ TEST_F(CachingTest, SourceRecordsBelongToATenantAndNeedTheRightToWrite) {
               Fails(Code::kInvalidArgument, "32 bytes"));
 }
 
+TEST_F(CachingTest, AnAnswerAddsTheRecordsThatItsFirstLinksTo) {
+  const std::string first(32, '1'), second(32, '2');
+  const auto records = FromText<v1::SourceRecords>(
+      absl::StrCat("records { key: '", first, "' value: 'a' links: '", second, "' } ",
+                   "records { key: '", second, "' value: 'b' }"));
+  ASSERT_THAT(PutSourceRecords(cache_, {}, records), IsOk());
+  auto question = FromText<v1::SourceRecords>("records { key: '" + first + "' }");
+  EXPECT_EQ(GetSourceRecords(cache_, {}, question)->records_size(), 1);
+  question.set_follow_links(true);
+  EXPECT_EQ(GetSourceRecords(cache_, {}, question)->records(1).value(), "b");
+  EXPECT_EQ(GetSourceRecords(cache_, {.tenant = "other"}, question)->records_size(), 1);
+  question.mutable_records(0)->add_links("short");
+  EXPECT_THAT(PutSourceRecords(cache_, {}, question), Fails(Code::kInvalidArgument, "links"));
+}
+
 class RequestKeyTest : public testing::Test {
  protected:
   absl::StatusOr<KeyedRequest> Key(v1::CompileRequest message, const char* upload = nullptr) {

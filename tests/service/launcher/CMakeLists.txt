@@ -1,1 +1,1 @@
-ingot_test(launcher_test DEPS ingot_clang_launcher ingot_llvm)
+ingot_test(launcher_test DEPS ingot_agent ingot_toolchains ingot_llvm)

@@ -5,7 +5,8 @@
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/StringSaver.h"
 #include "service/launcher/checkout.h"
-#include "service/launcher/clang/command_line.h"
+#include "service/launcher/checksums.h"
+#include "service/launcher/command_line.h"
 #include "service/launcher/dependency_file.h"
 
 namespace ingot::launcher {
@@ -25,26 +26,35 @@ RC_GTEST_PROP(ResponseFileTest, IsSplitAsLlvmSplitsIt, ()) {
 }
 
 RC_GTEST_PROP(CheckoutTest, RestoresWhatItHides, ()) {
-  const Checkout checkout("/a/b");
+  const Checkout checkout({"/a/b", "/a/bb"});
   const std::string word = TextOf("//ab=") + "/a/b" + TextOf("//ab=");
   RC_ASSERT(checkout.Restore(checkout.HideWord(word)) == word);
   RC_ASSERT(checkout.Restore(checkout.HidePath(word)) == word);
 }
 
 TEST(CheckoutTest, HidesOnlyWholeNames) {
-  const Checkout here("/src/app"), there("/x");
+  const Checkout here({"/src/app"}), there({"/x"});
   EXPECT_EQ(there.Restore(here.HideWord("-I/src/app/include")), "-I/x/include");
   EXPECT_EQ(there.Restore(here.HideWord("-ffile-prefix-map=/src/app=.")), "-ffile-prefix-map=/x=.");
   EXPECT_EQ(here.HideWord("-I/src/app-data"), "-I/src/app-data");
   EXPECT_EQ(here.HidePath("/sdk/src/app/a.h"), "/sdk/src/app/a.h");
 }
 
-TEST(CheckoutTest, FindsTheRoot) {
-  EXPECT_EQ(Checkout::Around("/src/app/build", "/src/app/lib/a.c", "").root(), "/src/app");
-  EXPECT_EQ(Checkout::Around("/src/app/build", "../lib/a.c", "").root(), "/src/app/build");
-  EXPECT_EQ(Checkout::Around("/src/app/build", "a.c", "/src/").root(), "/src");
-  EXPECT_EQ(Checkout::Around("/build", "/src/a.c", "").root(), "");
-  EXPECT_EQ(Checkout::Around("/my files", "a.c", "").root(), "");
+TEST(CheckoutTest, KeepsOnlyRootsThatItCanHide) {
+  EXPECT_EQ(Checkout({"/a/b/", "/my files", "/", "relative", "/c", "/c/d", "/a"}).Name(), "/c /a");
+}
+
+TEST(ChecksumsTest, TakeThePlacesOfTheirStandIns) {
+  const std::vector<std::string> real = {std::string(16, 'a'), std::string(16, 'b')};
+  std::string object = "<" + StandInChecksum(1) + StandInChecksum(0) + StandInChecksum(2);
+  PutChecksumsInto(object, {real.begin(), real.end()});
+  EXPECT_EQ(object, "<" + real[1] + real[0] + StandInChecksum(2));
+}
+
+RC_GTEST_PROP(DependencyFileTest, KeepsAnyText, (bool is_gcc)) {
+  const std::string text = TextOf("ab  :\\\n$#");
+  const auto layout = is_gcc ? v1::DependencyFile::LAYOUT_GCC : v1::DependencyFile::LAYOUT_CLANG;
+  RC_ASSERT(DependencyText(ReadDependencies(text, layout)) == text);
 }
 
 TEST(DependencyFileTest, BreaksLinesByTheLengthOfTheNewNames) {
@@ -55,12 +65,13 @@ TEST(DependencyFileTest, BreaksLinesByTheLengthOfTheNewNames) {
   file.set_source_index(0);
   EXPECT_EQ(DependencyText(file), "a.o: a.c my\\ $$.h\nmy\\ $$.h:\n");
 
-  const std::string folder = std::string(40, 'x') + "/";
-  RenameDependencies(
-      file, [](const std::string& target) { return target; },
-      [&](const std::string& path) { return folder + path; });
-  EXPECT_THAT(DependencyText(file),
-              testing::StartsWith("a.o: " + folder + "a.c \\\n  " + folder + "my\\ $$.h\n"));
+  file =
+      ReadDependencies("a.o: /r/a.c /r/my\\ $$.h\n/r/my\\ $$.h:\n", v1::DependencyFile::LAYOUT_GCC);
+  const std::string root = "/" + std::string(40, 'x');
+  HideRoots(Checkout({"/r"}), file);
+  RestoreRoots(Checkout({root}), file);
+  const std::string header = root + "/my\\ $$.h";
+  EXPECT_EQ(DependencyText(file), "a.o: " + root + "/a.c \\\n " + header + "\n" + header + ":\n");
 }
 
 }  // namespace

@@ -5,6 +5,9 @@ import pathlib
 import subprocess
 
 CC, CXX = "clang-22", "clang++-22"
+# The service cannot run their back ends, so the launcher watches them.
+WATCHED = {"gcc": "g++", "clang-14": "clang++-14"}
+OUTPUTS = (".o", ".dwo", ".d", ".gcno", ".su", ".rlib", ".rmeta")
 SUBJECT = pathlib.Path(__file__).with_name("subject.cpp")
 
 
@@ -22,11 +25,16 @@ def outcome(report):
     return "source" if report["source_hit"] else "bitcode" if report["cache"] == "hit" else "miss"
 
 
+def launch(ingot, folder, *command, **options):
+    """The outcome of a command whose files are to stay."""
+    return outcome(json.loads(ingot("cc", "--json", *command, cwd=folder, **options).stdout))
+
+
 def take_outputs(folder):
     """Removes and returns what a compiler wrote."""
     outputs = {}
     for path in folder.rglob("*"):
-        if path.suffix in (".o", ".dwo", ".d", ".gcno"):
+        if path.suffix in OUTPUTS:
             outputs[path] = path.read_bytes()
             path.unlink()
     return outputs

@@ -1,7 +1,7 @@
 """Checkouts at different paths share a result exactly when their paths cannot have reached it."""
 
 import pytest
-from launching import CC, CXX, write
+from launching import CC, CXX, WATCHED, write
 
 CONVERSION = """
 struct Size { int n; template <typename T> constexpr operator T() {
@@ -11,7 +11,7 @@ constexpr int f() { Size size{}; decltype(unnamed) made = size; return size.n + 
 constexpr int k = f(); int n = k;"""
 
 
-def in_checkouts(cc, tmp_path, files, flags, second=None, order=1, env=None):
+def in_checkouts(cc, tmp_path, files, flags, second=None, order=1, env=None, compiler=CXX):
     """Compiles the same files at two paths as CMake would, and returns the second outcome. In the
     texts, {root} is each checkout's own path, and {short} always that of the same one."""
     for name, changes in (("short", {}), ("rather/longer", second or {}))[::order]:
@@ -23,7 +23,7 @@ def in_checkouts(cc, tmp_path, files, flags, second=None, order=1, env=None):
             return text
         texts = {"include/n.h": "#define N 1\n", "build/keep": "", **files, **changes}
         write(root, {path: fill(text) for path, text in texts.items()})
-        result = cc(CXX, *fill(flags).split(), f"-I{root}/include", "-MD", "-MP", "-c",
+        result = cc(compiler, *fill(flags).split(), f"-I{root}/include", "-MD", "-MP", "-c",
                     root / "src/a.cc", "-o", "a.o", folder=root / "build",
                     env={name: fill(value) for name, value in (env or {}).items()})
     return result
@@ -61,6 +61,61 @@ def in_checkouts(cc, tmp_path, files, flags, second=None, order=1, env=None):
 ])
 def test_checkouts_share_what_is_equal(cc, tmp_path, source, flags, expected):
     assert in_checkouts(cc, tmp_path, {"src/a.cc": f"#include <n.h>\n{source}"}, flags) == expected
+
+
+@pytest.mark.parametrize("compiler", WATCHED.values())
+@pytest.mark.parametrize("source, flags, expected", [
+    ("#include <cstdio>\nint n = N;", "-O2", "source"),
+    ("int n = N;", "-O2 -g -ffile-prefix-map={root}=.", "source"),
+    ("int n = N;", "-g -gz -gsplit-dwarf -ffile-prefix-map={root}=.", "source"),
+    ("auto name = __FILE__;", "-ffile-prefix-map={root}=.", "source"),
+    ("static int unused;", "-Wall -MT {root}/build/a.o", "source"),
+    ("int n = N;", '-DDATA="{root}/data"', "source"),
+    ('#include "{root}/include/n.h"\nint n = N;', "", "source"),
+    ("int n = N;", "-g -gz", "miss"),
+    ("int n = N;", "-g -gz -ffile-prefix-map={above}=.", "miss"),
+    ("int n = N;", "-fsanitize=address", "miss"),
+    ("int n = sizeof __FILE__;", "", "miss"),
+    ("int n = __builtin_strlen(__builtin_FILE());", "-O1", "miss"),
+    ("int n = sizeof DATA;", '-DDATA="{root}/data" -ffile-prefix-map={root}=.', "miss"),
+    ('#define DATA "{root}"\nint n = sizeof DATA;', "-ffile-prefix-map={root}=.", "miss"),
+    ('int n = sizeof "{root}";', "-ffile-prefix-map={root}=.", "miss"),
+    ('#line 1 "{short}/a.y"\nint n = sizeof __FILE__;', "-ffile-prefix-map={root}=.", "miss"),
+])
+def test_checkouts_share_a_watched_compile(cc, tmp_path, compiler, source, flags, expected):
+    files = {"src/a.cc": f"#include <n.h>\n{source}"}
+    assert in_checkouts(cc, tmp_path, files, flags, compiler=compiler) == expected
+
+
+@pytest.mark.parametrize("include, flags, env", [
+    ('"{short}/include/n.h"', "", {}),
+    ("<short/include/n.h>", "-I{above}", {}),
+    ('"{above}/outer.h"', "", {}),
+    ("<include/n.h>", "", {"CPATH": "{short}"}),
+    ("<short/include/n.h>", "", {"CPATH": "{above}"}),
+])
+def test_a_full_path_stays_put_when_watched(cc, tmp_path, include, flags, env):
+    """The second checkout reads the first's header, which no longer equals its own."""
+    write(tmp_path, {"outer.h": '#include "short/include/n.h"'})
+    files = {"src/a.cc": f"#include {include}\nint n = N;"}
+
+    def compile_and_edit(*command, **options):
+        result = cc(*command, **options)
+        write(tmp_path, {"short/include/n.h": "#define N 2\n"})
+        return result
+    assert in_checkouts(compile_and_edit, tmp_path, files, flags, env=env, compiler="g++") == "miss"
+
+
+@pytest.mark.parametrize("compiler", [CC, *WATCHED])
+def test_a_build_far_from_its_sources(cc, tmp_path, compiler):
+    outcomes = []
+    for sources, build in (("app", "app-build"), ("src/other", "src/other-build")):
+        sources = write(tmp_path / sources, {"CMakeLists.txt": "", "lib/a.c": "#include <made.h>"})
+        build = write(tmp_path / build, {"CMakeCache.txt": "", "made.h": "int n;", "lib/keep": ""})
+        outcomes.append(cc(compiler, "-g", f"-ffile-prefix-map={sources}=.", f"-I{build}", "-MD",
+                           f"-ffile-prefix-map={build}=build", "-c", sources / "lib/a.c",
+                           folder=build / "lib"))
+    assert outcomes == ["miss", "source"]
 
 
 def test_checkouts_that_differ_in_a_header(cc, tmp_path):

@@ -24,15 +24,11 @@ REMOTE = [
     "-O2 -g --target=riscv64-linux-gnu -march=rv64gcv",
 ]
 
-LOCAL = {
-    "-O2 --coverage": "unsupported-flag",
-    "-O2 -mllvm -inline-threshold=10": "unsupported-flag",
-    "-O2 -Rpass=inline": "unsupported-flag",
-    "-O2 -grecord-command-line -g": "unsupported-flag",
-    "-O1 -fsanitize=dataflow": "unsupported-flag",
-    "-O0 -Wframe-larger-than=100": "back-end-diagnostic",
-    "-O0 -Wframe-larger-than=100 -Werror": "back-end-diagnostic",
-}
+# The service cannot run the back end for these.
+WATCHED = [
+    "-O2 --coverage", "-O2 -mllvm -inline-threshold=10", "-O2 -Rpass=inline",
+    "-O2 -grecord-command-line -g", "-O1 -fsanitize=dataflow", "-O0 -Wframe-larger-than=100",
+]
 
 
 @pytest.fixture
@@ -47,10 +43,15 @@ def test_remote(ingot, daemon, folder, flags):
     assert compare(ingot, daemon.address, folder, *command) in ("miss", "bitcode")
 
 
-@pytest.mark.parametrize("flags", LOCAL)
-def test_local(ingot, daemon, folder, flags):
+@pytest.mark.parametrize("flags", WATCHED)
+def test_watched(ingot, daemon, folder, flags):
     command = [CXX, *flags.split(), "-c", "subject.cpp"]
-    assert compare(ingot, daemon.address, folder, *command) == LOCAL[flags]
+    assert [compare(ingot, daemon.address, folder, *command) for _ in "12"] == ["miss", "source"]
+
+
+def test_an_error_of_the_back_end(ingot, daemon, folder):
+    command = [CXX, "-Wframe-larger-than=100", "-Werror", "-c", "subject.cpp"]
+    assert compare(ingot, daemon.address, folder, *command) == "compile-error"
 
 
 def test_a_flag_that_bitcode_does_not_carry_is_in_the_key(ingot, daemon, tmp_path):

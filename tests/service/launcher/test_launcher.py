@@ -1,12 +1,10 @@
 """How `ingot cc` behaves: its two keys, its fallbacks, and its reports."""
 
-import json
-import socket
 import subprocess
 
 import grpc
 import pytest
-from launching import CC, compare, outcome, write
+from launching import CC, compare, launch, write
 
 from service.support import frozen_workers
 
@@ -33,6 +31,18 @@ def test_messages_and_files_are_replayed(cc, tmp_path, flags):
         "flags.rsp": "\ufeff-Wall '-DN=(3 + 4)'\r\n@more.rsp",
         "more.rsp": '-MD -o "a b".o -DM=\\"'})
     assert [cc(CC, "-c", "a.c", *flags.split()) for _ in "12"] == ["miss", "source"]
+
+
+@pytest.mark.parametrize("flags, expected", [
+    ("-g", "bitcode"), ("-O2 -g -gsplit-dwarf", "bitcode"), ("-g -gembed-source", "miss"), ("-g -gz", "miss"),
+    ("-g -flto", "miss")])
+def test_checksums_of_sources_are_not_in_the_key(cc, tmp_path, flags, expected):
+    write(tmp_path, {"a.c": '#include "a.h"\n#include "b.h"\nint f(A a) { B b = a; return b; }',
+                     "a.h": "typedef int A;", "b.h": "typedef long B;"})
+    command = (CC, *flags.split(), "-c", "a.c")
+    assert cc(*command) == "miss"
+    write(tmp_path, {"a.h": "typedef int A; // Changed.", "b.h": "typedef long B; int g(void);"})
+    assert [cc(*command), cc(*command)] == [expected, "source"]
 
 
 def test_a_response_file_is_keyed_by_its_content(cc, tmp_path):
@@ -90,23 +100,25 @@ def test_a_source_that_changes_during_the_compile(ingot, start_daemon, tmp_path)
 
 
 @pytest.mark.parametrize("reason, command", [
-    ("not-clang", "gcc -c a.c"),
-    ("clang-version", "./clang-99 -c a.c"),
+    ("not-clang", "./other -c a.c"),
+    ("compile-error", "gcc -c broken.c"),
     ("compile-error", f"{CC} -c broken.c"),
     ("compile-error", f"{CC} -c absent.c"),
     ("compile-error", f"{CC} -c a.c -fno-such-flag"),
     ("compile-error", f"{CC} -c a.c -Wall -Werror"),
     ("not-a-compile", f"{CC} -c a.c b.c"),
-    ("not-a-compile", f"{CC} -c b.s"),
     ("not-a-compile", f"{CC} -shared -nostdlib a.c -o linked.o"),
-    ("unsupported-flag", f"{CC} -c a.c -MJ commands.d"),
-    ("back-end-diagnostic", f"{CC} -c embeds.c"),
+    ("not-understood", f"{CC} -c a.c -MJ commands.d"),
+    ("not-understood", "gcc -c a.c -save-temps"),
+    ("unsupported-flag", "g++ -std=c++20 -fmodules-ts -xc++ -c a.c"),
+    ("unsupported-flag", f"{CC} -fmodules -c a.c"),
+    ("special-file", "gcc -c kernel.c"),
 ])
 def test_fallbacks(cc, tmp_path, reason, command):
-    write(tmp_path, {"a.c": "static int unused;", "b.c": "", "b.s": "nop\n", "broken.c": "int n =",
-                     "embeds.c": f'asm(".incbin \\"{tmp_path}/a.c\\"");',
-                     "clang-99": f'#!/bin/sh\nexec {CC} "$@"\n'})
-    (tmp_path / "clang-99").chmod(0o755)
+    write(tmp_path, {"a.c": "static int unused;", "b.c": "", "broken.c": "int n =",
+                     "kernel.c": '#if __has_include("/proc/version")\n#endif',
+                     "other": f'#!/bin/sh\nexec {CC} "$@"\n'})
+    (tmp_path / "other").chmod(0o755)
     assert cc(*command.split()) == reason
 
 
@@ -124,35 +136,9 @@ def test_standard_streams_and_failed_writes(ingot, server, tmp_path):
     ingot("cc", "--no-such-flag", CC, status=2)
 
 
-def test_a_server_that_is_down_or_silent(ingot, tmp_path):
-    write(tmp_path, {"a.c": "int n;"})
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        address = "127.0.0.1:%d" % listener.getsockname()[1]
-        assert compare(ingot, address, tmp_path, CC, "-c", "a.c") == "server-unreachable"
-        listener.listen(16)
-        assert compare(ingot, address, tmp_path, CC, "-c", "a.c") == "server-unreachable"
-        # After one slow failure, the next files do not wait.
-        again = ingot("cc", "--explain", "--server", address, CC, "-c", "a.c", cwd=tmp_path)
-        assert "did not answer a moment ago" in again.stderr
-
-
 def test_without_a_server(ingot, tmp_path):
     write(tmp_path, {"a.c": "int alone;"})
     assert [compare(ingot, "", tmp_path, CC, "-c", "a.c") for _ in "12"] == ["miss", "source"]
-
-
-def test_source_records_stay_within_a_tenant(ingot, start_daemon, tmp_path):
-    tokens = {name: name * 8 for name in ("reader", "writer", "other")}
-    write(tmp_path, {"a.c": "int n;", "tokens": f"""
-        {tokens["reader"]} tenant=one source-keys=read
-        {tokens["writer"]} tenant=one
-        {tokens["other"]} tenant=two"""})
-    address = start_daemon("--token-file", tmp_path / "tokens").address
-    assert [compare(ingot, address, tmp_path, CC, "-c", "a.c",
-                    env={"INGOT_TOKEN": tokens.get(who, who)})
-            for who in ("reader", "reader", "writer", "reader", "other", "stranger")] == [
-        "miss", "bitcode", "bitcode", "source", "miss", "server-denied"]
 
 
 @pytest.mark.parametrize("argument", [
@@ -160,7 +146,8 @@ def test_source_records_stay_within_a_tenant(ingot, start_daemon, tmp_path):
     "-fsanitize-coverage-allowlist=list", "-fthinlto-index=index", "-Iheaders", "@flags"])
 def test_the_server_refuses_arguments_off_its_list(ingot, daemon, rpc, tmp_path, argument):
     write(tmp_path, {"a.c": "int n;"})
-    explained = ingot("cc", "--explain", "--server", daemon.address, CC, "-c", "a.c", cwd=tmp_path)
+    explained = ingot("cc", "--explain", "--no-cache", "--server", daemon.address, CC, "-c", "a.c",
+                      cwd=tmp_path)
     version = explained.stderr.split("key clang: ")[1].splitlines()[0]
     subprocess.run([CC, "-c", "-emit-llvm", "a.c"], cwd=tmp_path, check=True)
     request = rpc.messages.CompileRequest(
@@ -185,7 +172,7 @@ def test_explain_shows_what_differs(ingot, server, repository, tmp_path):
                      cwd=root).stderr.splitlines()
 
     first = explain("first", 1)
-    assert explain("second", 1) == first
+    assert set(explain("second", 1)) < set(first)
     assert [line.rsplit(" ", 1)[0] for line in explain("third", 2) if line not in first] == [
         "source path: <root>/n.h", "key input: FORMAT_LLVM_BITCODE", "key:"]
 
@@ -199,13 +186,13 @@ def test_explain_shows_what_differs(ingot, server, repository, tmp_path):
 def test_stats(ingot, server, tmp_path):
     write(tmp_path, {"a.c": "int n;"})
     where = ("--server", server, "--cache-dir", tmp_path / "cache")
-    outcomes = [outcome(json.loads(ingot("cc", "--json", *where, compiler, "-c", "a.c",
-                                         cwd=tmp_path).stdout)) for compiler in (CC, CC, CC, "gcc")]
-    assert outcomes == ["miss", "source", "source", "not-clang"]
-    assert ["not-clang", "1"] in map(str.split, ingot("stats", *where).stdout.splitlines())
+    outcomes = [launch(ingot, tmp_path, *where, *command, "a.c") for command in
+                3 * [(CC, "-c")] + [("gcc", "-c"), ("gcc", "-fsyntax-only")]]
+    assert outcomes == ["miss", "source", "source", "miss", "not-a-compile"]
+    assert ["not-a-compile", "1"] in map(str.split, ingot("stats", *where).stdout.splitlines())
     stats = ingot.json("stats", "--zero", *where)
-    for counts in (stats, stats["servers"][server]):
-        assert (counts["hits_by_tier"], counts["misses"]) == ({"memory": 2}, 1)
-    assert stats["servers"][server]["seconds_saved"] > 0
-    assert (stats["source_hits"], stats["local_fallbacks_by_reason"]) == (2, {"not-clang": 1})
+    assert (stats["hits_by_tier"], stats["misses"]) == ({"local": 2}, 2)
+    assert (stats["servers"][server]["hits"], stats["servers"][server]["misses"]) == (0, 1)
+    assert stats["seconds_saved"] > 0
+    assert (stats["source_hits"], stats["local_fallbacks_by_reason"]) == (2, {"not-a-compile": 1})
     assert ingot.json("stats", *where)["hits"] == 0

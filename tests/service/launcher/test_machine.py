@@ -7,7 +7,7 @@ import subprocess
 import termios
 
 import pytest
-from launching import CC, write
+from launching import CC, WATCHED, write
 
 COMPILE = (CC, "-c", "a.c")
 
@@ -80,22 +80,21 @@ def test_the_cpu_is_in_the_key_however_it_is_asked_for(ingot, server, tmp_path, 
     assert "source host-cpu:" not in ingot(*launch, cwd=tmp_path).stderr
 
 
-@pytest.mark.parametrize("reason, source, flags", [
-    ("not-understood", '#pragma GCC dependency "flags.cfg"', ""),
-    ("not-understood", '_Pragma("clang dependency \\"flags.cfg\\"")', ""),
-    ("not-understood", "", "--config=./flags.cfg"),
-    ("unsupported-flag", "", "-Wp,@defines"),
-    ("unsupported-flag", "", "--config=./quiet.cfg"),
-    ("special-file", '#include "/dev/null"', ""),
-    ("special-file", 'char text[] = {\n#embed "/proc/sys/kernel/ostype"\n};', "-w"),
-    ("back-end-diagnostic", 'asm(".print \\"said by the assembler\\"");', ""),
-    ("back-end-diagnostic", "int f(void) { return 1; }", "-g --target=bpf"),
-    ("back-end-diagnostic", "int f(void) { return 1; }", "-Xclang -target-feature -Xclang +absent"),
+@pytest.mark.parametrize("outcomes, source, flags", [
+    ("miss miss", '#pragma GCC dependency "flags.cfg"', ""),
+    ("miss miss", '_Pragma("clang dependency \\"flags.cfg\\"")', ""),
+    ("not-understood not-understood", "", "--config=./flags.cfg"),
+    ("miss source", "", "-Wp,@defines"),
+    ("special-file special-file", '#include "/dev/null"', ""),
+    ("special-file special-file", 'char text[] = {\n#embed "/proc/sys/kernel/ostype"\n};', "-w"),
+    ("miss source", 'asm(".print \\"said by the assembler\\"");', ""),
+    ("miss source", 'asm(".incbin \\"defines\\"");', ""),
+    ("miss source", "int f(void) { return 1; }", "-g --target=bpf"),
+    ("miss source", "int f(void) { return 1; }", "-Xclang -target-feature -Xclang +absent"),
 ])
-def test_what_cannot_be_recorded_or_replayed_is_local(cc, tmp_path, reason, source, flags):
-    write(tmp_path, {"a.c": source, "flags.cfg": "-MJ commands.d", "defines": "-DN",
-                     "quiet.cfg": "-fproc-stat-report=/dev/null"})
-    assert [cc(*COMPILE, *flags.split()) for _ in "12"] == [reason] * 2
+def test_what_the_service_cannot_do_is_watched_or_local(cc, tmp_path, outcomes, source, flags):
+    write(tmp_path, {"a.c": source, "flags.cfg": "-MJ commands.d", "defines": "-DN"})
+    assert [cc(*COMPILE, *flags.split()) for _ in "12"] == outcomes.split()
 
 
 def test_deep_recursion_is_not_local(cc, tmp_path):
@@ -120,6 +119,20 @@ def on_terminal(command, columns, **options):
         while data := screen.read(4096):
             shown += data
     return shown
+
+
+@pytest.mark.parametrize("compiler", WATCHED)
+def test_a_watched_compiler_colours_its_warnings(ingot, tmp_path, compiler):
+    write(tmp_path, {"a.c": "int f(void) { int unused; return 0; }"})
+    command, screens = [compiler, "-Wall", "-c", "a.c"], set()
+    for terminal in 2 * ["xterm", "dumb"]:
+        env = {**ingot.environment, "TERM": terminal}
+        alone, launched = (on_terminal([*prefix, *command], 80, cwd=tmp_path, env=env)
+                           for prefix in ((), (ingot.path, "cc")))
+        assert launched == alone
+        screens.add(b"\x1b[" in alone)
+    assert screens == {True, False}
+    assert ingot.json("stats")["source_hits"] == 2
 
 
 def test_warnings_are_laid_out_for_their_terminal(ingot, server, tmp_path):

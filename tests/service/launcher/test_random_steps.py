@@ -1,4 +1,4 @@
-"""After each random change to a build, `ingot cc` does exactly what Clang does.
+"""After each random change to a build, `ingot cc` does exactly what the compiler does.
 
 The variables STEPS and SEED set the number of steps and their seed.
 """
@@ -8,9 +8,10 @@ import os
 import random
 import shutil
 
-from launching import CC, CXX, compare, write
+import pytest
+from launching import CC, CXX, WATCHED, compare, write
 
-STEPS = int(os.environ.get("STEPS", 150))
+STEPS = int(os.environ.get("STEPS", 120))
 SEED = int(os.environ.get("SEED", 1))
 # The first starts the name of the second, and the third is of another length.
 CHECKOUTS = ["one", "one-more", "far/away/and/longer"]
@@ -28,6 +29,8 @@ FILES = {
         "#if __has_include(<extra.h>)\nint extra;\n#endif",
         '#if __has_embed("data") == __STDC_EMBED_FOUND__\n'
         'char data[] = {\n#embed "data"\n};\n#endif',
+        '#include "{root}/second/other.h"', '__asm__(".incbin \\"../src/data\\"");',
+        "#ifdef WHERE\nint far = sizeof WHERE;\n#endif",
         "const char *stamp = __TIMESTAMP__;", '#pragma GCC dependency "local.h"',
         '__asm__(".print \\"assembled\\"");', "#warning look here",
         "int f(int n) {\n#pragma omp target\n  n++;\n  return n;\n}"]],
@@ -52,7 +55,8 @@ FLAGS = [
     "-ffile-prefix-map={root}=.", "-g -ffile-prefix-map={root}=.", "-ffile-prefix-map={one}=/one",
     "-g -fdebug-prefix-map={root}/build={above}", "-g -fdebug-compilation-dir=.", "-I{above}",
     "-I{one}/second", "-include {root}/second/other.h", '-DWHERE="{root}"', "--config=../flags.cfg",
-    "--config={root}/flags.cfg", "@../flags.rsp", "--target=aarch64-linux-gnu", "-flto=thin"]
+    "--config={root}/flags.cfg", "@../flags.rsp", "--target=aarch64-linux-gnu", "-flto=thin",
+    "-g -gz", "-isystem {root}/second", "-fstack-usage", "-g3 -ffile-prefix-map={root}=."]
 VARIABLES = [("CPATH", "{root}/second"), ("CPATH", "{one}"), ("C_INCLUDE_PATH", "../second"),
              ("SOURCE_DATE_EPOCH", "86400"), ("TZ", "Asia/Tokyo"), ("COLUMNS", "30"),
              ("PWD", "{root}/build/../build"), ("PWD", "."), ("UNREAD", "1")]
@@ -71,8 +75,8 @@ class Build:
     STEP_WEIGHTS = {"change_checkout": 9, "edit": 4, "change_flag": 4, "start_over": 2, "link": 1.5,
                     "move": 1, "touch": 1, "change_variable": 1, "change_style": 0.5}
 
-    def __init__(self, folder, dice):
-        self.folder, self.dice = folder, dice
+    def __init__(self, folder, dice, drivers):
+        self.folder, self.dice, self.drivers = folder, dice, drivers
         self.roots = [folder / name for name in CHECKOUTS]
         self.root = self.roots[0]
         self.start_over()
@@ -88,7 +92,7 @@ class Build:
 
     def start_over(self):
         self.flags, self.variables = [], {}
-        self.compiler, self.has_full_paths = [CC], True
+        self.compiler, self.has_full_paths = [self.drivers[0]], True
         for root in self.roots:
             remove(root)
             write(root, {"build/keep": "", **{name: texts[0] for name, texts in FILES.items()}})
@@ -144,7 +148,7 @@ class Build:
         return self.variables
 
     def change_style(self):
-        self.compiler = self.dice.choice([[CC], [CXX, "-xc++"]])
+        self.compiler = self.dice.choice([[self.drivers[0]], [self.drivers[1], "-xc++"]])
         self.has_full_paths = self.dice.random() < 0.5
         return self.compiler, self.has_full_paths
 
@@ -161,13 +165,15 @@ class Build:
         return {name: self.fill(value, self.root) for name, value in self.variables.items()}
 
 
-def test_random_steps(ingot, server, tmp_path):
-    build = Build(tmp_path, random.Random(SEED))
+@pytest.mark.parametrize("drivers", [(CC, CXX), *WATCHED.items()], ids=lambda drivers: drivers[0])
+def test_random_steps(ingot, server, machine, tmp_path, drivers):
+    build = Build(tmp_path, random.Random(SEED), drivers)
+    machines = [machine(), machine()]
     outcomes = collections.Counter()
     for number in range(STEPS):
         print(number, *build.step())
-        outcomes[compare(ingot, server, build.root / "build", *build.command(),
-                         env=build.environment())] += 1
+        env = {**build.environment(), **build.dice.choice(machines)}
+        outcomes[compare(ingot, server, build.root / "build", *build.command(), env=env)] += 1
     print(outcomes)
-    # A launcher that left everything to Clang would pass the comparisons too.
+    # A launcher that left everything to the compiler would pass the comparisons too.
     assert min(outcomes["source"], outcomes["miss"]) > STEPS / 10

@@ -11,24 +11,22 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_cat.h"
 #include "clang/Basic/Stack.h"
 #include "clang/Driver/Driver.h"
 #include "ingot/v1/launcher.pb.h"
 #include "llvm/Support/raw_ostream.h"
 #include "pipeline/support/status_macros.h"
 #include "service/launcher/clang/driver.h"
-#include "service/launcher/clang/front_end/findings.h"
 #include "service/launcher/clang/front_end/machine_watch.h"
 #include "service/launcher/clang/front_end/parse.h"
+#include "service/launcher/findings.h"
 #include "service/launcher/refusal.h"
 
 namespace ingot::launcher {
 namespace {
 
 constexpr const char* kLanguages[] = {"c", "c++", "cpp-output", "c++-cpp-output"};
-
-constexpr char kStandInRoot[] = "/+stand-in+";
 
 // A path in one of these is only looked up, written, listed as a dependency or mapped, or is
 // checked by the source watcher. One in any other argument, such as -D, may be code.
@@ -98,7 +96,8 @@ void CheckValue(const std::string& option, absl::string_view value, const Checko
   const bool is_map = absl::EndsWith(option, "-prefix-map=");
   const absl::string_view path = is_map ? value.substr(0, value.find('=')) : value;
   const bool moves = stand_in.Holds(path) && std::ranges::count(kPathOptions, option) > 0;
-  const absl::string_view rest = moves ? value.substr(stand_in.root().size()) : value;
+  const std::string rest =
+      moves ? absl::StrCat(stand_in.HidePath(path), value.substr(path.size())) : std::string(value);
   // A dependency file has its targets as they are given, so the root may stand anywhere in them.
   const bool carries_root = stand_in.IsMentionedIn(rest) && option != "-MT";
   if (carries_root || findings.checkout().IsMentionedIn(value)) {
@@ -114,7 +113,7 @@ void CheckValue(const std::string& option, absl::string_view value, const Checko
 void CheckDriverAtAnotherRoot(const v1::FrontEndRequest& request, const ClangJob& job,
                               MachineWatch& machine, Findings& findings) {
   const Checkout& real = findings.checkout();
-  const Checkout stand_in(kStandInRoot);
+  const Checkout stand_in = real.StandIn();
   std::vector<std::string> command;
   for (const std::string& word : request.keyed_command()) command.push_back(stand_in.Restore(word));
   setenv("PWD", stand_in.Restore(real.HidePath(request.folder())).c_str(), /*replace=*/1);
@@ -124,7 +123,7 @@ void CheckDriverAtAnotherRoot(const v1::FrontEndRequest& request, const ClangJob
       machine.WithStandIn(real, stand_in, [&] { moved = PlanJob(request.program(), command); }));
 
   const auto is_same_but_for_root = [&](const std::string& there, const std::string& here) {
-    return absl::StrReplaceAll(there, {{kStandInRoot, real.root()}}) == here;
+    return real.Restore(stand_in.HideWord(there)) == here;
   };
   if (!moved.ok() || !std::ranges::equal(moved->arguments, job.arguments, is_same_but_for_root)) {
     return findings.Tie("the driver, which does something else at another root");
@@ -147,7 +146,7 @@ absl::StatusOr<v1::FrontEndReply> Run(const v1::FrontEndRequest& request, Machin
   const Capture output(STDOUT_FILENO), warnings(STDERR_FILENO);
   // Clang comes to the same folder either way, but would look up a stale $PWD first.
   setenv("PWD", request.folder().c_str(), /*replace=*/1);
-  Findings findings{Checkout(request.root())};
+  Findings findings{Checkout({request.root().begin(), request.root().end()})};
   INGOT_ASSIGN_OR_RETURN(const std::vector<std::string> command,
                          ExpandCommand(request, findings.checkout()));
   INGOT_RETURN_IF_ERROR(machine.Start());
@@ -171,7 +170,9 @@ absl::StatusOr<v1::FrontEndReply> Run(const v1::FrontEndRequest& request, Machin
     CheckDriverAtAnotherRoot(request, job, machine, findings);
   }
   *reply.mutable_lookups() = machine.Lookups();
-  findings.AddTo(reply);
+  findings.AddFixedPathsTo(*reply.mutable_lookups());
+  reply.set_tie_to_root(findings.tie());
+  reply.set_unrepeatable(findings.unrepeatable());
   return reply;
 }
 

@@ -10,6 +10,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/Support/Path.h"
 #include "pipeline/support/status_macros.h"
+#include "service/launcher/clang/front_end/hidden_checksums.h"
 #include "service/launcher/clang/front_end/source_watcher.h"
 #include "service/launcher/dependency_file.h"
 #include "service/launcher/refusal.h"
@@ -97,6 +98,13 @@ void SearchModule(const llvm::Module& module, const std::string& bitcode, Findin
   }
 }
 
+// Whether the output has the checksums of files as plain bytes, and nothing is computed from them.
+bool ShowsChecksumsPlainly(clang::CompilerInstance& compiler, const llvm::Module& module) {
+  return compiler.getFrontendOpts().ProgramAction == clang::frontend::EmitObj &&
+         module.getTargetTriple().isOSBinFormatELF() &&
+         compiler.getCodeGenOpts().getCompressDebugSections() == llvm::DebugCompressionType::None;
+}
+
 // OpenMP names what it may offload after the device and the inode of its file.
 bool NamesFilesByInode(const llvm::Module& module) {
   return module.getNamedMetadata("omp_offload.info") != nullptr ||
@@ -137,7 +145,12 @@ absl::Status Parse(const v1::FrontEndRequest& request, const ClangJob& job, Find
                          "the target, which may keep the source's path");
   }
   if (NamesFilesByInode(*module)) findings.NoteUnrepeatable("OpenMP uses the source's inode");
+  std::vector<std::string> checksums;
+  if (ShowsChecksumsPlainly(compiler, *module)) checksums = ListChecksums(*module);
   reply.set_bitcode(codegen::WriteExactBitcode(*module));
+  for (std::string& checksum : HideChecksums(checksums, *reply.mutable_bitcode())) {
+    reply.mutable_result()->add_checksums(std::move(checksum));
+  }
   SearchModule(*module, reply.bitcode(), findings);
   if (dependencies) *reply.mutable_result()->mutable_dependencies() = dependencies->Take(findings);
   return absl::OkStatus();

@@ -4,7 +4,7 @@
 #include "absl/status/statusor.h"
 #include "ingot/v1/launcher.pb.h"
 #include "service/launcher/clang/driver.h"
-#include "service/launcher/clang/front_end/findings.h"
+#include "service/launcher/findings.h"
 
 namespace ingot::launcher {
 

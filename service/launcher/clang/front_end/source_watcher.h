@@ -7,7 +7,7 @@
 #include <string>
 
 #include "absl/status/status.h"
-#include "service/launcher/clang/front_end/findings.h"
+#include "service/launcher/findings.h"
 
 namespace clang {
 class ASTConsumer;

@@ -12,7 +12,7 @@
 
 namespace ingot::launcher {
 
-// Clang gets the root of the checkout only at the start of paths, in its arguments and as its
+// A compiler gets a root of the checkout only at the start of paths, in its arguments and as its
 // folder. Such a path *moves* with the checkout. Any other full path is *fixed*, even if it happens
 // to lie in the checkout. A result is tied to its root unless every fixed path is apart from the
 // root, and every moving path was only looked up, listed as a dependency, or mapped to another.
@@ -32,7 +32,7 @@ class Findings {
     if (!is_tied() && checkout_.IsMentionedIn(text)) Tie(cause);
   }
 
-  // For a fixed path that Clang looks up or searches. A relative one is ignored.
+  // For a fixed path that the compiler looks up or searches. A relative one is ignored.
   void NoteFixedPath(absl::string_view path) {
     if (absl::StartsWith(path, "/") && checkout_.Overlaps(path)) {
       Tie(absl::StrCat("the full path ", path));
@@ -48,10 +48,11 @@ class Findings {
 
   void NoteUnrepeatable(absl::string_view cause) { unrepeatable_ = std::string(cause); }
 
-  void AddTo(v1::FrontEndReply& reply) const {
-    reply.set_tie_to_root(tie_);
-    reply.set_unrepeatable(unrepeatable_);
-    reply.mutable_lookups()->mutable_fixed_paths()->Add(fixed_paths_.begin(), fixed_paths_.end());
+  const std::string& tie() const { return tie_; }
+  const std::string& unrepeatable() const { return unrepeatable_; }
+
+  void AddFixedPathsTo(v1::LookupList& list) const {
+    list.mutable_fixed_paths()->Add(fixed_paths_.begin(), fixed_paths_.end());
   }
 
  private:
