@@ -12,6 +12,8 @@ import time
 
 import daemons
 
+SCRIPTS = pathlib.Path(__file__).resolve().parent.parent / "scripts"
+
 
 @dataclasses.dataclass
 class Tool:
@@ -59,6 +61,9 @@ class Farm:
                  stack: contextlib.ExitStack) -> None:
         self.bin_dir, self.folder, self.stack = bin_dir, folder, stack
         self.homes = itertools.count()
+        # Debian builds sccache without its remote stores.
+        tools = subprocess.check_output([SCRIPTS / "install-tools", "sccache"], text=True)
+        self.sccache = f"{tools.strip()}/sccache"
         daemon = daemons.Daemon(bin_dir, folder / "daemon")
         stack.callback(daemon.kill)
         self.ports = {"ingot": int(daemon.address.rpartition(":")[2]), "redis": daemons.free_port()}
@@ -86,9 +91,10 @@ class Farm:
         environment |= {"INGOT_SERVER": f"127.0.0.1:{ports['ingot']}", "SCCACHE_REDIS": redis,
                         "CCACHE_REMOTE_STORAGE": f"{redis}|connect-timeout=2000"}
         self.stack.callback(self.flush, environment)
-        self.start(["sccache"], environment | {"SCCACHE_START_SERVER": "1",
-                                               "SCCACHE_NO_DAEMON": "1"}, port)
-        return [Tool("ccache", ["ccache"], environment), Tool("sccache", ["sccache"], environment),
+        as_server = {"SCCACHE_START_SERVER": "1", "SCCACHE_NO_DAEMON": "1"}
+        self.start([self.sccache], environment | as_server, port)
+        return [Tool("ccache", ["ccache"], environment),
+                Tool("sccache", [self.sccache], environment),
                 Tool("ingot", [str(self.bin_dir / "ingot-cc")], environment)]
 
     def flush(self, environment: dict[str, str]) -> None:

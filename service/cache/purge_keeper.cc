@@ -36,7 +36,7 @@ void EraseNewlyPurged(Tier& tier, const PurgeRecord& before, const PurgeRecord& 
 
 }  // namespace
 
-PurgeKeeper::PurgeKeeper(const std::vector<Tier*>& tiers, CacheObserver* observer)
+PurgeKeeper::PurgeKeeper(const std::vector<Tier*>& tiers, CacheObserver* observer, bool follows)
     : observer_(observer), current_(std::make_shared<PurgeRecord>()) {
   bool warm = false;
   for (Tier* tier : tiers) {
@@ -45,8 +45,9 @@ PurgeKeeper::PurgeKeeper(const std::vector<Tier*>& tiers, CacheObserver* observe
     warm |= tier->UsedBytes().value_or(0) > 0;
   }
   for (Holder& holder : holders_) {
-    if (holder.traits.placement == Placement::kLocal) Poll(holder);
+    if (holder.traits.placement == Placement::kLocal || !follows) Poll(holder);
   }
+  if (!follows) return;
   for (Holder& holder : holders_) {
     if (holder.traits.placement == Placement::kMemory) continue;
     pollers_.emplace_back([this, &holder] {

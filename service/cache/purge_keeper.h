@@ -23,7 +23,8 @@ class PurgeKeeper {
  public:
   // The tiers must outlive it, and so must `observer` unless that is null. It waits a few seconds
   // at most for the stores' records, since the disk may hold what was purged while no daemon ran.
-  PurgeKeeper(const std::vector<Tier*>& tiers, CacheObserver* observer);
+  // Unless it `follows`, it reads each record only now.
+  PurgeKeeper(const std::vector<Tier*>& tiers, CacheObserver* observer, bool follows);
   ~PurgeKeeper();
 
   // Never waits for a disk or a network.

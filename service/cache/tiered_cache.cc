@@ -89,7 +89,8 @@ class TieredCache::Level {
   std::optional<WriteBacklog> backlog_;
 };
 
-TieredCache::TieredCache(std::vector<std::unique_ptr<Tier>> tiers, CacheObserver* observer) {
+TieredCache::TieredCache(std::vector<std::unique_ptr<Tier>> tiers, CacheObserver* observer,
+                         bool follow_purges) {
   const size_t backlogs = std::ranges::count_if(tiers, IsWrittenInBackground, &Tier::traits);
   const size_t backlog_bytes = kMaxBacklogBytes / std::max<size_t>(1, backlogs);
   std::vector<Tier*> holders;
@@ -97,7 +98,7 @@ TieredCache::TieredCache(std::vector<std::unique_ptr<Tier>> tiers, CacheObserver
     holders.push_back(tier.get());
     levels_.push_back(std::make_unique<Level>(std::move(tier), observer, backlog_bytes));
   }
-  purges_ = std::make_unique<PurgeKeeper>(holders, observer);
+  purges_ = std::make_unique<PurgeKeeper>(holders, observer, follow_purges);
 }
 
 TieredCache::~TieredCache() = default;

@@ -49,7 +49,9 @@ class TieredCache {
 
   // `tiers` are fastest first. `observer` may be null; otherwise it must outlive the cache. It
   // waits up to a few seconds for the shared tiers to tell what has been purged.
-  TieredCache(std::vector<std::unique_ptr<Tier>> tiers, CacheObserver* observer);
+  // A process that is soon over need not go on to `follow_purges`, which takes a thread a tier.
+  TieredCache(std::vector<std::unique_ptr<Tier>> tiers, CacheObserver* observer,
+              bool follow_purges = true);
   // Gives up the background writes that have not started; see Flush.
   ~TieredCache();
 

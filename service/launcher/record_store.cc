@@ -11,7 +11,8 @@ namespace ingot::launcher {
 LocalStore::LocalStore(const std::string& folder, uint64_t max_bytes) {
   std::vector<std::unique_ptr<cache::Tier>> tiers;
   if (!folder.empty() && max_bytes > 0) tiers.push_back(cache::MakeDiskTier({folder, max_bytes}));
-  cache_ = std::make_unique<cache::TieredCache>(std::move(tiers), /*observer=*/nullptr);
+  cache_ = std::make_unique<cache::TieredCache>(std::move(tiers), /*observer=*/nullptr,
+                                                /*follow_purges=*/false);
 }
 
 LocalStore::~LocalStore() = default;

@@ -9,6 +9,7 @@ struct Call {
   enum class Kind {
     kStatus,
     kReadLink,
+    kRealPath,
     kMayRun,
     kRead,
     kList,

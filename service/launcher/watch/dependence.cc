@@ -107,24 +107,24 @@ void Dependence::Take(const Trace::Question& question) {
 
   if (seen->answer == kMissing) {
     // Most are in a few folders that are missing themselves.
-    const std::string first = FirstMissingPart(path);
-    const bool is_dangling = kind == v1::Lookup::KIND_LINK && first == path;
-    Add(is_dangling ? kind : v1::Lookup::KIND_STATUS, first).set_answer(kMissing);
+    Add(v1::Lookup::KIND_STATUS, FirstMissingPart(path)).set_answer(kMissing);
     return;
   }
   v1::Lookup& lookup = Add(kind, path);
   lookup.set_answer(seen->answer);
   lookup.set_stamp(seen->Stamp());
+  if (kind == v1::Lookup::KIND_REAL_PATH) lookup.set_hides_root(true);
 }
 
 bool Dependence::CheckFixedPath(const Trace::Question& question) {
   const std::string& path = question.path;
-  if (checkout().IsBelow(path) && question.kind == v1::Lookup::KIND_LINK) return false;
+  const bool resolves =
+      question.kind == v1::Lookup::KIND_LINK || question.kind == v1::Lookup::KIND_REAL_PATH;
+  if (resolves && checkout().IsBelow(path)) return false;
   // A search that starts above the root, or an #include from a file there, can go down into it.
   const absl::string_view folder = FolderOf(path);
-  const bool is_above =
-      (path != "/" && checkout().IsBelow(path)) ||
-      (folder != "/" && checkout().IsBelow(folder) && question.kind != v1::Lookup::KIND_LINK);
+  const bool is_above = (path != "/" && checkout().IsBelow(path)) ||
+                        (folder != "/" && checkout().IsBelow(folder) && !resolves);
   const bool has_detour = absl::StrContains(path, "/.") || absl::StrContains(path, "//");
   if (is_above ||
       (has_detour && checkout().Holds(std::filesystem::path(path).lexically_normal().native()))) {

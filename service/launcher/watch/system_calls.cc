@@ -15,7 +15,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_cat.h"
-#include "service/launcher/watch/variables.h"
+#include "service/launcher/watch/reporter.h"
 
 namespace ingot::launcher {
 namespace {
@@ -107,6 +107,7 @@ std::optional<Call::Kind> KindOf(Use use, uint64_t flags) {
   switch (use) {
     case Use::kOpen:
       if ((flags & O_TMPFILE) == O_TMPFILE) return std::nullopt;
+      if (flags == kIngotRealPathFlags) return kRealPath;
       if (flags & O_PATH) return kStatus;
       if (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) return kChange;
       return flags & O_DIRECTORY ? kList : kRead;
@@ -128,6 +129,16 @@ std::optional<Call::Kind> KindOf(Use use, uint64_t flags) {
   return kOther;
 }
 
+// Under which the call is held, if not always.
+std::optional<scmp_arg_cmp> ConditionOf(const Row& row) {
+  // The C library's fstat() is such a call with an empty path.
+  if (row.use == Use::kStatus && row.flags != kNone) {
+    return scmp_arg_cmp{static_cast<unsigned>(row.flags), SCMP_CMP_MASKED_EQ, AT_EMPTY_PATH, 0};
+  }
+  if (row.call != SCMP_SYS(readlinkat)) return std::nullopt;
+  return scmp_arg_cmp{0, SCMP_CMP_NE, static_cast<scmp_datum_t>(long{kIngotReporterFolder})};
+}
+
 std::string NameOf(const seccomp_data& call) {
   const std::unique_ptr<char, decltype(&free)> name(
       seccomp_syscall_resolve_num_arch(call.arch, call.nr), free);
@@ -146,11 +157,9 @@ absl::StatusOr<int> HoldSystemCalls() {
   int error = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_NOTIFY);
   for (const Row& row : kRows) {
     if (error != 0 || row.call < 0) continue;
-    // The C library's fstat() is such a call with an empty path.
-    const scmp_arg_cmp has_path{static_cast<unsigned>(row.flags), SCMP_CMP_MASKED_EQ,
-                                AT_EMPTY_PATH};
-    const bool may_lack_path = row.use == Use::kStatus && row.flags != kNone;
-    error = seccomp_rule_add_array(filter, SCMP_ACT_NOTIFY, row.call, may_lack_path, &has_path);
+    const std::optional<scmp_arg_cmp> only = ConditionOf(row);
+    error = seccomp_rule_add_array(filter, SCMP_ACT_NOTIFY, row.call, only.has_value(),
+                                   only ? &*only : nullptr);
   }
   if (error == 0) error = seccomp_load(filter);
   if (error != 0) return absl::ErrnoToStatus(-error, "cannot install a seccomp filter");
@@ -183,7 +192,7 @@ void CallReader::Describe(const seccomp_notif& held, CallSink sink) {
     std::optional<std::string> path = ReadPath(process, argument(row.path));
     if (!path) return sink({Call::Kind::kOther, "a path that Ingot may not read"});
     const int folder = row.folder == kNone ? AT_FDCWD : static_cast<int>(argument(row.folder));
-    if (folder == kIngotVariableFolder) {
+    if (folder == kIngotReporterFolder) {
       sink({path->empty() ? Call::Kind::kReporting : Call::Kind::kVariable, *path});
     } else if (!path->empty() || folder != AT_FDCWD) {
       sink({*kind, Resolve(process, folder, *std::move(path))});

@@ -48,7 +48,7 @@ bool IsHousekeeping(const Call& call) {
   const auto holds = [&](absl::string_view place) { return IsWithin(call.subject, place); };
   const bool only_looks = call.kind != Call::Kind::kRead && call.kind != Call::Kind::kChange;
   return std::ranges::any_of(kHousekeeping, holds) || (only_looks && IsOfKernel(call.subject)) ||
-         FileName(call.subject) == "libingot_variables.so";
+         FileName(call.subject) == "libingot_reporter.so";
 }
 
 // One spelling for a file that may not exist.
@@ -91,6 +91,9 @@ void Trace::Note(const Call& call) {
     case Call::Kind::kReadLink:
       Ask(v1::Lookup::KIND_LINK, subject);
       break;
+    case Call::Kind::kRealPath:
+      AskForRealPath(subject);
+      break;
     case Call::Kind::kMayRun:
       AskToRun(subject);
       break;
@@ -126,6 +129,14 @@ const Observation* Trace::Ask(v1::Lookup::Kind kind, const std::string& path) {
   if (known != asked_.end()) return known->second;
   if (IsOwn(path)) return nullptr;
   return asked_[{kind, path}] = &observer_.Observe(kind, path);
+}
+
+// Many files share a folder, whose real path is the costly part of the answer.
+void Trace::AskForRealPath(const std::string& path) {
+  const Observation* const link = Ask(v1::Lookup::KIND_LINK, path);
+  if (link == nullptr || link->error != 0) return;
+  const bool is_plain = !link->answer.starts_with(kLinkTo) && !FileName(path).empty();
+  Ask(v1::Lookup::KIND_REAL_PATH, is_plain ? std::string(FolderOf(path)) : path);
 }
 
 // Machines differ in the folders of PATH, so of a search only the result counts.
@@ -197,12 +208,12 @@ absl::Status Trace::Conclude() {
   INGOT_RETURN_IF_ERROR(SortChanges());
   for (const auto& [question, seen] : asked_) {
     const auto& [kind, path] = question;
-    // The content tells the size, and whether the path is a link.
+    // The content tells the size, and whether the path is a link or is missing.
     const auto content = asked_.find(std::pair<int, std::string>(v1::Lookup::KIND_CONTENT, path));
     const bool tells_less = kind == v1::Lookup::KIND_STATUS ||
                             (kind == v1::Lookup::KIND_LINK && !seen->answer.starts_with(kLinkTo));
-    const bool is_implied = tells_less && content != asked_.end() &&
-                            (content->second->error == 0) == (seen->error == 0);
+    const bool is_implied =
+        tells_less && content != asked_.end() && content->second->error == seen->error;
     if (is_implied || IsOwn(path)) continue;
     questions_.push_back({static_cast<v1::Lookup::Kind>(kind), path, seen});
   }

@@ -46,6 +46,7 @@ class Trace {
 
  private:
   const Observation* Ask(v1::Lookup::Kind kind, const std::string& path);
+  void AskForRealPath(const std::string& path);
   // Returns whether it may be run.
   bool AskToRun(const std::string& path);
   void NoteRead(const std::string& path);

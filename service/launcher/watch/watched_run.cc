@@ -63,7 +63,7 @@ class SignalRelay {
 // A launcher that the program starts in its turn leaves the watching to this one.
 std::vector<std::string> VariablesOfChild() {
   std::vector<std::string> variables = {"INGOT_DISABLE=1"};
-  const std::string library = RealPathOf(ProgramFolder() + "/../lib/ingot/libingot_variables.so");
+  const std::string library = RealPathOf(ProgramFolder() + "/../lib/ingot/libingot_reporter.so");
   // The loader would split the name. Without the library, every variable counts as read.
   if (library.empty() || library.find_first_of(" :") != library.npos) return variables;
   const char* const others = getenv("LD_PRELOAD");
