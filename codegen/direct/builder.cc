@@ -132,6 +132,7 @@ Operand Builder::Unary(Op op, uint8_t size, Operand value) {
 
 Operand Builder::Binary(Op op, uint8_t size, Operand left, Operand right) {
   if (Commutes(op) && left.is_number()) std::swap(left, right);
+  if (left.is_number()) left.number &= MaskOf(size);
   if (right.is_number()) {
     if (op == Op::kSub) return Binary(Op::kAdd, size, left, -right.bits());
     right.number &= op >= Op::kShl && op <= Op::kRotr ? 8 * size - 1 : MaskOf(size);

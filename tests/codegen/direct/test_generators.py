@@ -1,5 +1,6 @@
 """The direct generator beside LLVM: who compiles what, and the cases that random programs miss."""
 
+import itertools
 import json
 import re
 import subprocess
@@ -104,6 +105,19 @@ def test_division_by_each_kind_of_constant(run, target, bits):
     printed = run(f"func @all(%n: i{bits}) {{\n{body} return\n}}\n"
                   f"func @main() {{\n{calls} return\n}}\n", target)
     assert printed == [str(divided(op, left, right, bits)) for left in numbers for op, right in cases]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("bits", [8, 16, 32])
+def test_operations_on_two_constants_leave_the_upper_bits_clear(ingot, run, tmp_path, target, bits):
+    """The passes fold these, so the generator seldom sees them."""
+    numbers = [0, 1, -1, 2, -2, bits, -(1 << bits - 1)]
+    operations = "add sub mul and or xor shl lshr ashr rotl rotr sdiv srem udiv urem".split()
+    cases = itertools.product(operations, numbers, numbers)
+    body = "".join(f" %r{i} = {op} i{bits} {left}, {right}\n %w{i}: i64 = zext %r{i}\n"
+                   f" call @line(%w{i})\n" for i, (op, left, right) in enumerate(cases))
+    printed = run(f"func @main() {{\n{body} return\n}}\n", target)
+    assert printed == ingot("interp", tmp_path / "p.ing").stdout.split()
 
 
 @pytest.mark.parametrize("target", TARGETS)

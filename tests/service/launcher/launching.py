@@ -44,9 +44,12 @@ def compare(ingot, server, folder, *command, env=None):
     """Runs a command with and without the launcher, checks that they agree in files, messages and
     exit status, and returns the launcher's outcome."""
     command = [str(word) for word in command]
-    alone = subprocess.run(command, cwd=folder, capture_output=True, text=True,
-                           env={**ingot.environment, **(env or {})})
-    expected = take_outputs(folder)
+
+    def run_alone():
+        return subprocess.run(command, cwd=folder, capture_output=True, text=True,
+                              env={**ingot.environment, **(env or {})}), take_outputs(folder)
+
+    alone, expected = run_alone()
     assert alone.returncode != 0 or expected
     launched = ingot("cc", "--json", "--server", server, *command, cwd=folder, env=env,
                      status=alone.returncode)
@@ -54,5 +57,8 @@ def compare(ingot, server, folder, *command, env=None):
     assert (printed, launched.stderr) == (alone.stdout, alone.stderr)
     actual = take_outputs(folder)
     assert actual.keys() == expected.keys()
-    assert [path.name for path in expected if actual[path] != expected[path]] == []
+    if differing := [path for path in expected if actual[path] != expected[path]]:
+        # GCC puts a random number in the names of LTO's sections, so it differs from itself.
+        _, again = run_alone()
+        assert [path.name for path in differing if again[path] == expected[path]] == []
     return outcome(json.loads(report))
