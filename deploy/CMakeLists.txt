@@ -3,15 +3,16 @@
 # The component `programs` is all that a daemon needs. The programs find each other and
 # ../lib/ingot by their own path, so the tree can be moved, and these folders are fixed.
 set(programs ingot ingotd ingot-job ingot-worker ingot-clang-worker ingot-front-end ingot-prof
-    ingot-cc ingot-agent)
+    ingot-cc ingot-agent ingot-mlton)
 if(TARGET ingot-thinlto)
   list(APPEND programs ingot-thinlto)
 endif()
 install(TARGETS ${programs} DESTINATION bin COMPONENT programs)
+# A daemon hands the runtime out.
+install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ingot DESTINATION lib COMPONENT programs)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/include/ingot DESTINATION include COMPONENT programs)
 
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME development)
-install(DIRECTORY ${PROJECT_BINARY_DIR}/lib/ingot DESTINATION lib)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/include/ingot DESTINATION include)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/protos/ingot DESTINATION share/ingot/protos)
 
 # The C++ client.

@@ -62,6 +62,9 @@ extern Settings ingot_settings;
 extern const size_t ingot_usual_stack_bytes __attribute__((weak));
 __attribute__((weak)) bool ingot_take_grant(const char* name, const char* value);
 
+/* imports.c, if the program links it. */
+__attribute__((weak)) void ingot_apply_fixups(void);
+
 /* machine.c: what the process may take. */
 typedef struct Machine {
   size_t memory_bytes;  /* The physical memory, or the limit of a control group. */

@@ -104,6 +104,7 @@ void ingot_start(int argc, char** argv) {
     }
   }
   read_flags();
+  if (ingot_apply_fixups != NULL) ingot_apply_fixups();
   ingot_start_heap();
   ingot_start_stacks();
   if (ingot_settings.statistics) atexit(print_statistics);

@@ -151,6 +151,7 @@ void ModuleLowering::DefineGlobals() {
   };
   register_table(unit_.profile_table, "ingot_profile_register");
   register_table(unit_.edge_table, "ingot_profile_register_edges_v2");
+  register_table(unit_.fixup_table, "ingot_register_fixups_v2");
 }
 
 void ModuleLowering::DefineEntryPoints() {

@@ -43,6 +43,11 @@ uint32_t ElfWriter::OrderSymbols() {
     ordered[new_numbers[index]] = symbols_[index];
   }
   symbols_ = std::move(ordered);
+  for (Elf64_Shdr& header : headers_) {
+    if (header.sh_type != SHT_GROUP) continue;
+    header.sh_info = new_numbers[header.sh_info];
+    header.sh_link = headers_.size();
+  }
   for (Section& section : sections_) {
     for (Elf64_Rela& relocation : section.relocations) {
       SetSymbol(relocation, new_numbers[ELF64_R_SYM(relocation.r_info)]);

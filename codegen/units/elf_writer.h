@@ -34,7 +34,8 @@ class ElfWriter {
 
  private:
   uint32_t AddString(absl::string_view text);
-  // Puts the local symbols first, as ELF wants, and gives their count.
+  // Puts the local symbols first, as ELF wants, and gives their count. Their table is the next
+  // section to be written.
   uint32_t OrderSymbols();
   // Gives the section's number.
   uint32_t WriteSection(absl::string_view name, Elf64_Shdr header, absl::string_view bytes);

@@ -85,7 +85,10 @@ class Merger {
     return absl::OkStatus();
   }
 
-  std::string Write() && { return std::move(file_).Write(header_); }
+  std::string Write(const std::vector<LinkType>& types) && {
+    AddLinkTypes(types, file_);
+    return std::move(file_).Write(header_);
+  }
 
  private:
   // Where a section of one object went.
@@ -190,7 +193,8 @@ class Merger {
 absl::Status CheckUnitObject(absl::string_view object) { return ReadUnitObject(object).status(); }
 
 absl::StatusOr<std::string> MergeObjects(const Units& units,
-                                         absl::Span<const absl::string_view> objects) {
+                                         absl::Span<const absl::string_view> objects,
+                                         const std::vector<LinkType>& types) {
   Merger merger(units);
   for (size_t index = 0; index < objects.size(); ++index) {
     INGOT_ASSIGN_OR_RETURN(ElfObject object, ReadUnitObject(objects[index]));
@@ -198,7 +202,7 @@ absl::StatusOr<std::string> MergeObjects(const Units& units,
     OrderTrace(object, trace);
     INGOT_RETURN_IF_ERROR(merger.Add(units.units[index], object));
   }
-  return std::move(merger).Write();
+  return std::move(merger).Write(types);
 }
 
 }  // namespace ingot::codegen

@@ -37,7 +37,7 @@ std::optional<uint32_t> OwnSource(const ir::Function& function, ir::SourceStacks
 }  // namespace
 
 SourceScopes::SourceScopes(const UnitContents& unit, ir::FunctionId id)
-    : module_(unit.module), stacks_(module_.functions[id]) {
+    : module_(unit.module), stacks_(module_.functions[id], /*by_calls=*/true) {
   const ir::Function& function = module_.functions[id];
   const std::optional<uint32_t> own = OwnSource(function, stacks_);
   scopes_.push_back({own ? module_.source_functions[*own]
@@ -46,8 +46,6 @@ SourceScopes::SourceScopes(const UnitContents& unit, ir::FunctionId id)
 }
 
 uint32_t SourceScopes::Locate(const ir::Instruction& instruction) {
-  // The call that was inlined is gone. What came last before it is the nearest that is known.
-  if (!ir::IsScopeMarker(instruction.op)) call_sites_[stack_] = instruction.position;
   stack_ = stacks_.After(stack_, instruction);
   return ScopeOf(stack_);
 }
@@ -73,7 +71,7 @@ uint32_t SourceScopes::ScopeOf(Stack stack) {
       scope_of_[each] = parent;
       continue;
     }
-    const ir::Position call = PositionIn(parent, call_sites_[below]);
+    const ir::Position call = PositionIn(parent, stacks_.CallOfTop(module_, each));
     const uint32_t line = below == kEmpty && own ? 0 : std::max(call.line, 1u);
     scope_of_[each] = scopes_.size();
     scopes_.push_back({module_.source_functions[source], source, parent, call, line, depth});

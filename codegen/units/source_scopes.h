@@ -46,7 +46,6 @@ class SourceScopes {
   ir::SourceStacks::Id stack_ = ir::SourceStacks::kEmpty;
   std::vector<Scope> scopes_;
   std::map<ir::SourceStacks::Id, uint32_t> scope_of_ = {{ir::SourceStacks::kEmpty, 0}};
-  std::map<ir::SourceStacks::Id, ir::Position> call_sites_;
 };
 
 }  // namespace ingot::codegen

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "codegen/units/generator_choice.h"
+#include "codegen/units/import_fixups.h"
 #include "codegen/units/tangles.h"
 #include "codegen/units/unit_format.h"
 #include "ingot/profile_abi.h"
@@ -20,6 +21,9 @@ namespace {
 using ir::FunctionId;
 using ir::GlobalId;
 
+// Its symbol follows those of the functions and the globals.
+constexpr char kFixupTableName[] = "ingot-fixup-table";
+
 // What other modules see of an export. No C identifier has a dot.
 std::string LinkName(const std::string& name) { return "ingot." + name; }
 
@@ -30,7 +34,7 @@ GlobalValues ValuesOfGlobals(const ir::Module& module) {
   GlobalValues values(module.globals.size());
   for (const GlobalId id : ir::GlobalsInDependencyOrder(module)) {
     const ir::Global& global = module.globals[id];
-    if (global.kind != ir::Global::Kind::kValue || global.args.empty()) {
+    if (global.kind != ir::Global::Kind::kValue || global.args.size() != 1) {
       values[id] = ir::Value::OfGlobal(global.type, id);
     } else {
       values[id] = global.args[0].is_global() ? values[global.args[0].global()] : global.args[0];
@@ -102,6 +106,7 @@ class UnitBuilder {
   }
 
   void DefineGlobals() {
+    std::vector<Fixup> fixups;
     for (const GlobalId id : source_.globals.ids()) {
       ir::Global global = source_.globals[id];
       if (global.linkage == ir::Linkage::kImported || global.kind == ir::Global::Kind::kCode) {
@@ -113,11 +118,16 @@ class UnitBuilder {
       }
       if (IsTable(global, INGOT_EDGE_TABLE_NAME, sizeof(IngotEdgeTable)))
         contents_.edge_table = own;
+      for (ir::Value& arg : global.args) {
+        if (arg.is_global()) arg = global_values_[arg.global()];
+      }
+      TakeFixups(source_, id, global, fixups);
       for (ir::Value& arg : global.args) Translate(arg);
       global.name = target_.globals[own].name;
       global.linkage = ir::Linkage::kExported;
       target_.globals[own] = std::move(global);
     }
+    if (!fixups.empty()) DefineFixupTable(std::move(fixups));
   }
 
   void DefineEntryPoints() {
@@ -146,6 +156,17 @@ class UnitBuilder {
   }
 
  private:
+  void DefineFixupTable(std::vector<Fixup> fixups) {
+    for (Fixup& fixup : fixups) {
+      fixup.place = Declare(fixup.place);
+      fixup.source = Declare(fixup.source);
+    }
+    ir::Global table = MakeFixupTable(fixups);
+    table.name = NameSymbol(source_.functions.size() + source_.globals.size(), kFixupTableName);
+    table.linkage = ir::Linkage::kExported;
+    contents_.fixup_table = target_.globals.Add(std::move(table));
+  }
+
   void LimitEffort(const ir::Function& source) {
     uint32_t& level = contents_.options.level;
     if (IsTangled(source)) level = 0;
@@ -280,6 +301,7 @@ Units MakeUnits(const ir::Module& module, const Options& options, Executor& exec
   };
   std::ranges::for_each(module.functions, add_symbol);
   std::ranges::for_each(module.globals, add_symbol);
+  result.symbols.push_back({kFixupTableName});
   const std::vector<FunctionId> bodies = BodiesByHeat(module);
 
   const GlobalValues global_values = ValuesOfGlobals(module);

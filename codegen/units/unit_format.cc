@@ -70,7 +70,8 @@ void Code(Coder& coder, Item& item) {
     auto& module = item.module;
     CodeAll(coder, item.options, module.dynamic_rounding, module.keeps_frames, module.entry,
             module.foreigns, module.globals, module.functions, module.source_files,
-            module.source_functions, item.debug_names, item.profile_table, item.edge_table);
+            module.source_functions, item.debug_names, item.profile_table, item.edge_table,
+            item.fixup_table);
   }
 }
 

@@ -19,7 +19,7 @@ struct UnitContents {
   ir::Module module;
   // With debug information: by function, the real names of those that it defines.
   std::vector<std::string> debug_names;
-  ir::GlobalId profile_table, edge_table;  // If it defines them.
+  ir::GlobalId profile_table, edge_table, fixup_table;  // If it defines them.
 };
 
 // Names of blocks and values are left out.

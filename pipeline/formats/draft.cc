@@ -384,7 +384,7 @@ TypeId OperandTypes::Of(size_t operand) {
 
 TypeId InitializerOperandType(const ir::Module& module, const ir::Global& global, size_t operand) {
   using enum ir::Global::Kind;
-  if (global.kind == kValue) return global.type;
+  if (global.kind == kValue) return operand == 0 ? global.type : TypeId();
   if (global.kind != kObject && global.kind != kSequence) return {};
   return FieldType(module.types[global.type], global.variant, operand);
 }

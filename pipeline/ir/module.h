@@ -212,6 +212,9 @@ struct Global {
   uint32_t element_fields = 0;
   bool is_mutable = false;
 
+  // From `layout` on, a word that is made of imported values: `args` has a constant, and then pairs
+  // of a global whose bits are set in it too and of how far they are shifted left.
+  bool IsAssembled() const { return kind == Kind::kValue && args.size() > 1; }
   bool NamesFunction() const { return kind == Kind::kCode || kind == Kind::kClosure; }
 };
 

@@ -16,6 +16,7 @@
 #include "absl/strings/str_split.h"
 #include "pipeline/support/files.h"
 #include "pipeline/support/status_macros.h"
+#include "pipeline/support/termination.h"
 
 namespace ingot {
 namespace {
@@ -107,7 +108,14 @@ absl::StatusOr<ProgramResult> RunProgram(const std::vector<std::string>& argumen
   };
   const SubprocessOptions options{
       .folder = folder, .descriptors = {{STDOUT_FILENO, output}, {STDERR_FILENO, output}}};
-  INGOT_ASSIGN_OR_RETURN(const int exit_status, Subprocess::Run(arguments, options));
+  const DelayedTermination until_stopped;
+  INGOT_ASSIGN_OR_RETURN(Subprocess child, Subprocess::Start(arguments, options));
+  DelayedTermination::PassOnTo(child.pid());
+  const absl::StatusOr<Subprocess::Ending> ending = child.Wait();
+  DelayedTermination::PassOnTo(0);
+  if (DelayedTermination::StopDescendantsIfAsked()) return absl::CancelledError();
+  INGOT_RETURN_IF_ERROR(ending.status());
+  const int exit_status = ending->exit_status;
   if (exit_status == kSignalStatusBase + SIGINT) return absl::CancelledError();
   return ProgramResult{exit_status, ReadFile(absl::StrCat("/proc/self/fd/", output)).value_or("")};
 }

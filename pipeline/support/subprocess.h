@@ -75,7 +75,8 @@ struct ProgramResult {
 };
 
 // Subprocess::Run, keeping the output. As with system(), a Ctrl-C meanwhile ends only the child;
-// the result is then CANCELLED with no message, so that the caller can clean up. Not thread-safe.
+// the result is then CANCELLED with no message, so that the caller can clean up. So it is after
+// SIGTERM or SIGHUP, if the caller has a DelayedTermination. Not thread-safe.
 absl::StatusOr<ProgramResult> RunProgram(const std::vector<std::string>& arguments,
                                          const std::string& folder = "");
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ingot/profile.h"
 #include "ingot/stacks.h"
 
 static const IngotHost* host;
@@ -96,4 +97,12 @@ void ingot_switch_stack(IngotRef cell, IngotRef target) {
 IngotRef ingot_new_stack(void (*body)(IngotRef argument), IngotRef argument) {
   (void)body, (void)argument;
   ingot_fail("the interpreter does not have ingot_new_stack");
+}
+
+/* The interpreter keeps no source stack. */
+IngotSourceStack ingot_current_source_stack(void) { return 0; }
+IngotSourceStack ingot_source_stack_below(IngotSourceStack stack) { return stack; }
+const IngotSourceFunction* ingot_source_stack_top(IngotSourceStack stack) {
+  (void)stack;
+  return NULL;
 }

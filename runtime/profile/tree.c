@@ -82,6 +82,22 @@ size_t ingot_source_stack(IngotSourceFunction* functions, size_t capacity) {
   return depth;
 }
 
+static IngotSourceStack number_of(const ProfileNode* node) {
+  return node == NULL || node->parent == NULL ? 0
+                                              : (IngotSourceStack)(node - ingot_profiler.nodes) + 1;
+}
+
+IngotSourceStack ingot_current_source_stack(void) { return number_of(current_stack()); }
+IngotSourceStack ingot_raised_source_stack(void) { return number_of(raised_in); }
+
+const IngotSourceFunction* ingot_source_stack_top(IngotSourceStack stack) {
+  return stack == 0 ? NULL : &ingot_profiler.functions[ingot_profiler.nodes[stack - 1].key];
+}
+
+IngotSourceStack ingot_source_stack_below(IngotSourceStack stack) {
+  return stack == 0 ? 0 : number_of(ingot_profiler.nodes[stack - 1].parent);
+}
+
 static void print_stack(const ProfileNode* node) {
   fflush(stdout);
   for (; node != NULL && node->parent != NULL; node = node->parent) {

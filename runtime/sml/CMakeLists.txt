@@ -10,5 +10,7 @@ set_source_files_properties(reals.c PROPERTIES COMPILE_OPTIONS -frounding-math)
 file(GLOB sml_sources CONFIGURE_DEPENDS *.c)
 ingot_runtime_archive(ingot_sml ${sml_sources})
 
+# The interpreter runs only whole programs.
+list(FILTER sml_sources EXCLUDE REGEX "/library\\.c$")
 ingot_interpreted_library(ingot_sml_interpreted ${sml_sources})
 target_link_libraries(ingot_sml_interpreted PRIVATE gmp m)

@@ -72,7 +72,7 @@ typedef struct CStack {
 static CStack* idle;
 static _Thread_local CStack* running;
 
-static __attribute__((noinline)) void switch_stacks(jmp_buf from, jmp_buf to) {
+__attribute__((noinline)) void ingot_sml_switch_stacks(jmp_buf from, jmp_buf to) {
   if (_setjmp(from) == 0) _longjmp(to, 1);
 }
 
@@ -80,7 +80,7 @@ static void serve_calls(void) {
   CStack* stack = running;
   for (;;) {
     stack->request = NULL;
-    switch_stacks(stack->in_c, stack->in_ml);
+    ingot_sml_switch_stacks(stack->in_c, stack->in_ml);
     stack->result = apply(stack->arguments, stack->gives_real);
   }
 }
@@ -108,7 +108,7 @@ static Result apply_reentrant(const Arguments* arguments, bool gives_real) {
   stack->gives_real = gives_real;
   for (;;) {
     running = stack;
-    switch_stacks(stack->in_ml, stack->in_c);
+    ingot_sml_switch_stacks(stack->in_ml, stack->in_c);
     running = NULL;
     if (stack->request == NULL) break;
     ingot_sml_serve_callback(stack->request);
@@ -124,9 +124,13 @@ double ingot_sml_call_reentrant_real(PARAMS) { return apply_reentrant(ARGUMENTS,
 /* What the C side of an `_export` calls, with the addresses of its 32-bit number, of each argument
    and of the result. */
 void ingot_sml_call_from_c(void** request) {
+  if (ingot_sml_host.call != NULL) {
+    ingot_sml_host.call(request);
+    return;
+  }
   if (running == NULL) {
     ingot_fail("C called an exported function, but not from an import that is marked `reentrant`");
   }
   running->request = request;
-  switch_stacks(running->in_c, running->in_ml);
+  ingot_sml_switch_stacks(running->in_c, running->in_ml);
 }

@@ -7,6 +7,7 @@
 #ifndef INGOT_RUNTIME_SML_SML_H_
 #define INGOT_RUNTIME_SML_SML_H_
 
+#include <setjmp.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -39,5 +40,17 @@ bool ingot_sml_in_handler(void);
 void ingot_sml_serve_signals(void);
 /* Runs the exported ML function that `request` describes. Collects. */
 void ingot_sml_serve_callback(void** request);
+
+/* Saves the running C stack in `from`, and goes on where `to` was saved. */
+void ingot_sml_switch_stacks(jmp_buf from, jmp_buf to);
+
+/* In a library, the C program that has opened it. */
+typedef struct SmlHost {
+  /* Lets the host run, and serves its calls until it closes the library. Collects. */
+  void (*serve)(void);
+  /* Runs an exported function for it. Null unless the host is running. */
+  void (*call)(void** request);
+} SmlHost;
+extern SmlHost ingot_sml_host;
 
 #endif /* INGOT_RUNTIME_SML_SML_H_ */

@@ -55,9 +55,12 @@ static void limit_heap(const char* size) {
   if (bytes > 0) ingot_limit_heap((size_t)bytes);
 }
 
+/* What -runtime gave, as one group of arguments. */
+extern char* ingot_sml_built_in_settings[] __attribute__((weak));
+
 /* Gives the arguments after any groups of the form "@MLton ... --". */
 static char** skip_settings(char** next) {
-  bool stopped = false;
+  static bool stopped;
   while (!stopped && *next != NULL && strcmp(*next, "@MLton") == 0) {
     for (++next; *next != NULL && strcmp(*next, "--") != 0; ++next) {
       const bool limits = strcmp(*next, "max-heap") == 0 || strcmp(*next, "fixed-heap") == 0;
@@ -79,6 +82,7 @@ static char** skip_settings(char** next) {
 void ingot_sml_start(void) {
   Posix_ProcEnv_environ = environ;
   CommandLine_commandName = "";
+  if (ingot_sml_built_in_settings != NULL) skip_settings(ingot_sml_built_in_settings);
   if (ingot_argument_count() == 0) return;
   char** arguments = ingot_arguments();
   CommandLine_commandName = arguments[0];

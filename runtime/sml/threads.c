@@ -117,4 +117,15 @@ void ingot_sml_serve_callback(void** request) {
   ingot_sml_thread_switch(callback_thread);
 }
 
-void ingot_sml_thread_return_to_c(void) { ingot_sml_thread_switch(take(&saved)); }
+SmlHost ingot_sml_host;
+
+/* With no thread to go back to, it is a library that has run its top level, or has been closed. */
+void ingot_sml_thread_return_to_c(void) {
+  if (saved != 0) {
+    ingot_sml_thread_switch(take(&saved));
+  } else if (ingot_sml_host.serve != NULL) {
+    ingot_sml_host.serve();
+  } else {
+    ingot_fail("a Standard ML library was started as a program");
+  }
+}

@@ -1,5 +1,5 @@
 # ingot: its commands, and the front ends and linker that they run.
-ingot_library(ingot_cli FOLDERS commands DEPS ingot_cc ingot_command ingot_interpreter)
+ingot_library(ingot_cli FOLDERS commands DEPS ingot_cc ingot_command ingot_interpreter ingot_mlton)
 
 add_executable(ingot main.cc)
 ingot_version_in(main.cc)
@@ -12,3 +12,5 @@ add_dependencies(ingot ingot-worker ingot-clang-worker ingot-front-end ingot-age
 
 # The C files of `ingot build` find <ingot/runtime.h> in the same place as when it is installed.
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/runtime/include ${PROJECT_BINARY_DIR}/include SYMBOLIC)
+
+add_subdirectory(mlton)

@@ -12,9 +12,10 @@
 #include "service/api/failure.h"
 #include "service/api/usage.h"
 #include "service/cli/host.h"
-#include "service/cli/progress_line.h"
+#include "service/cli/mlton/front_end_cache.h"
 #include "service/client/client.h"
 #include "service/command/command.h"
+#include "service/command/progress_line.h"
 #include "service/command/stats_file.h"
 
 namespace ingot::client {
@@ -88,7 +89,7 @@ std::vector<std::string> CompileSession::Targets() const {
 }
 
 absl::StatusOr<v1::CompileRequest> CompileSession::MakeRequest(
-    const std::vector<std::string>& paths) {
+    const std::vector<std::string>& paths, const mlton::CacheAccess& cache) {
   v1::CompileRequest request;
   request.set_no_cache(no_cache_);
   request.set_explain(explain_);
@@ -134,15 +135,18 @@ absl::StatusOr<v1::CompileRequest> CompileSession::MakeRequest(
   // Before a front end runs for minutes.
   INGOT_ASSIGN_OR_RETURN(std::vector<v1::Input> profiles, LoadProfiles(used_profiles_));
   for (const std::string& path : paths) {
-    INGOT_ASSIGN_OR_RETURN(*request.add_inputs(), loader_.Load(path));
+    INGOT_ASSIGN_OR_RETURN(*request.add_inputs(), loader_.Load(path, no_cache_ ? nullptr : &cache));
   }
   for (v1::Input& profile : profiles) *request.add_inputs() = std::move(profile);
   return request;
 }
 
 absl::Status CompileSession::Compile(const std::vector<std::string>& paths, WasmInputs::Use use) {
-  INGOT_ASSIGN_OR_RETURN(const std::unique_ptr<Compiler> compiler, service_.Open());
-  INGOT_ASSIGN_OR_RETURN(v1::CompileRequest request, MakeRequest(paths));
+  INGOT_ASSIGN_OR_RETURN(const Settings settings, Settings::Load(service_.Given()));
+  INGOT_ASSIGN_OR_RETURN(const std::unique_ptr<Compiler> compiler, service_.Open(settings));
+  Compiler* const server = settings.Get("server").empty() ? nullptr : compiler.get();
+  INGOT_ASSIGN_OR_RETURN(v1::CompileRequest request,
+                         MakeRequest(paths, {settings, server, explain_}));
   const std::optional<std::string> header = loader_.HeaderPath();
   INGOT_RETURN_IF_ERROR(wasm_.Prepare(request, use, header.has_value()));
   {

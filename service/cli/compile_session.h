@@ -41,7 +41,8 @@ class CompileSession {
   // After Compile.
   const v1::CompileResponse& response() const { return response_; }
   const WasmInputs& wasm() const { return wasm_; }
-  const std::string& exports_source() const { return loader_.exports_source(); }
+  const InputLoader& loader() const { return loader_; }
+  const ServiceFlags& service() const { return service_; }
   std::vector<const v1::Artifact*> Artifacts(v1::ArtifactKind kind) const;
 
   // Writes an output file, and lists it in the report.
@@ -52,7 +53,8 @@ class CompileSession {
   void Report() const;
 
  private:
-  absl::StatusOr<v1::CompileRequest> MakeRequest(const std::vector<std::string>& paths);
+  absl::StatusOr<v1::CompileRequest> MakeRequest(const std::vector<std::string>& paths,
+                                                 const mlton::CacheAccess& cache);
 
   Goal goal_ = Goal::kMachineCode;
   ServiceFlags service_;

@@ -1,23 +1,17 @@
 #include "service/cli/input_loader.h"
 
-#include <algorithm>
 #include <cstdio>
 
-#include "absl/strings/ascii.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "absl/strings/str_join.h"
-#include "absl/strings/str_replace.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "pipeline/formats/input_formats.h"
 #include "pipeline/support/files.h"
 #include "pipeline/support/resources.h"
 #include "pipeline/support/status_macros.h"
-#include "pipeline/support/subprocess.h"
 #include "service/api/failure.h"
-#include "service/cli/progress_line.h"
-#include "service/cli/sml_exports.h"
+#include "service/cli/mlton/front_end.h"
 #include "service/command/command.h"
 
 namespace ingot::client {
@@ -27,7 +21,6 @@ struct MltonFlag {
   const char* name;
   const char* value;
   const char* help;
-  bool is_path = false;
 };
 
 constexpr MltonFlag kMltonFlags[] = {
@@ -35,19 +28,32 @@ constexpr MltonFlag kMltonFlags[] = {
     {"-default-ann", "ANNOTATION", "A default for an ML Basis annotation, such as 'allowFFI true'"},
     {"-disable-ann", "ANNOTATION", "Ignore an ML Basis annotation"},
     {"-mlb-path-var", "'NAME VALUE'", "Set an ML Basis path variable"},
-    {"-mlb-path-map", "FILE", "Read ML Basis path variables from a file", true},
+    {"-mlb-path-map", "FILE", "Read ML Basis path variables from a file"},
     {"-const", "'NAME VALUE'", "Set a compile-time constant"},
+    {"-runtime", "'SETTING'", "Build a setting of @MLton into the program"},
     {"-export-header", "FILE",
-     "Write a C header for the program's _export declarations, or for a WebAssembly module", true},
+     "Write a C header for the program's _export declarations, or for a WebAssembly module"},
 };
 
-// `prefix` goes from the names of files in SSA2's source markers.
-std::string ShortenMarkers(absl::string_view program, const std::string& prefix) {
-  const std::vector<absl::string_view> lines = absl::StrSplit(program, '\n');
-  return absl::StrJoin(lines, "\n", [&](std::string* text, absl::string_view line) {
-    const bool is_marker = absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "prof ");
-    *text += is_marker ? absl::StrReplaceAll(line, {{" " + prefix, " "}}) : std::string(line);
-  });
+// With this, MLton keeps the source markers by itself, and allows no -profile.
+bool KeepsHistory(const mlton::Arguments& arguments) {
+  bool keeps = false;
+  for (const auto& [name, value, platform] : arguments.flags) {
+    const std::vector<std::string> words = absl::StrSplit(value, ' ', absl::SkipEmpty());
+    if (name != "-const" || words.size() != 2 || words[0] != "Exn.keepHistory") continue;
+    keeps = words[1] == "true";
+  }
+  return keeps;
+}
+
+void WarnOfBackEndFlags(const mlton::Arguments& arguments) {
+  for (const mlton::Flag& flag : arguments.flags) {
+    const bool shapes_markers = flag.name.starts_with("-profile");
+    if (mlton::TreatmentOf(flag.name) != mlton::Treatment::kTranslated || shapes_markers) continue;
+    absl::FPrintF(stderr,
+                  "ingot: warning: MLton's front end does nothing with %s; ingot-mlton takes it\n",
+                  flag.name);
+  }
 }
 
 }  // namespace
@@ -71,83 +77,54 @@ void InputLoader::Declare(Flags& flags) {
   flags.Option("--format", choices + "sml|mlb", format_,
                "The input's format, if its extension does not tell");
   flags.Group("MLton's front end, for .sml and .mlb (one dash works too)");
-  mlton_values_.resize(std::size(kMltonFlags));
-  for (size_t i = 0; i < std::size(kMltonFlags); ++i) {
-    const MltonFlag& flag = kMltonFlags[i];
-    flags.Option(absl::StrCat("-", flag.name), flag.value, mlton_values_[i], flag.help);
+  for (const MltonFlag& flag : kMltonFlags) {
+    const auto add = [this, &flag](const std::string& value) {
+      mlton_flags_.push_back({flag.name, value});
+    };
+    flags.Each(absl::StrCat("-", flag.name), flag.value, add, flag.help);
     flags.AllowOneDash(flag.name);
   }
-  flags.Option("--mlton-flags", "'FLAGS'", raw_mlton_arguments_,
-               "Any other flags for mlton, split at spaces");
+  flags.Each(
+      "--mlton-flags", "'FLAGS'",
+      [this](const std::string& list) { AppendWords({list}, mlton_words_); },
+      "Any other flags for mlton, split at spaces");
+  flags.Each(
+      "--mlton-arg", "WORD", [this](const std::string& word) { mlton_words_.push_back(word); },
+      "The same for one word, which may hold spaces");
 }
 
 std::optional<std::string> InputLoader::HeaderPath() const {
-  static_assert(std::string_view(std::end(kMltonFlags)[-1].name) == "-export-header");
-  const std::vector<std::string>& paths = mlton_values_.back();
-  return paths.empty() ? std::nullopt : std::optional(paths.back());
+  const std::string path = mlton::Arguments{.flags = mlton_flags_}.Last("-export-header");
+  return path.empty() ? std::nullopt : std::optional(path);
 }
 
-std::vector<std::string> InputLoader::MltonCommand() const {
-  std::vector<std::string> arguments = {"mlton", "-keep", "ssa2", "-stop-pass", "ssa2Simplify"};
-  if (keep_source_markers) {
-    arguments.insert(arguments.end(), {"-profile", keep_empty_markers ? "count" : "drop"});
+absl::StatusOr<mlton::Arguments> InputLoader::MltonArguments() const {
+  INGOT_ASSIGN_OR_RETURN(mlton::Arguments arguments, mlton::ParseArguments(mlton_words_));
+  WarnOfBackEndFlags(arguments);
+  arguments.flags.insert(arguments.flags.begin(), mlton_flags_.begin(), mlton_flags_.end());
+  if (keep_source_markers && !KeepsHistory(arguments)) {
+    arguments.flags.insert(arguments.flags.begin(),
+                           {"-profile", keep_empty_markers ? "count" : "drop"});
   }
-  for (size_t i = 0; i < mlton_values_.size(); ++i) {
-    for (const std::string& value : mlton_values_[i]) {
-      arguments.push_back(kMltonFlags[i].name);
-      arguments.push_back(kMltonFlags[i].is_path ? AbsolutePath(value) : value);
-    }
-  }
-  AppendWords(raw_mlton_arguments_, arguments);
   return arguments;
 }
 
-absl::StatusOr<std::string> InputLoader::RunMlton(const std::string& path) {
-  // MLton writes into its current folder, so it gets one of its own.
-  INGOT_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
-  std::string source = AbsolutePath(path);
-  // What to take out of MLton's messages, so that they name files as the user did.
-  std::string prefix = source.substr(0, source.size() - path.size());
-  if (const std::string extension = "." + format_;
-      !format_.empty() && Extension(path) != extension) {
-    // MLton goes by the extension alone.
-    INGOT_ASSIGN_OR_RETURN(const std::string text, ReadFile(path == "-" ? "/dev/stdin" : path));
-    prefix = folder.path() + "/";
-    source = absl::StrCat(prefix, path == "-" ? "stdin" : FileName(path), extension);
-    INGOT_RETURN_IF_ERROR(WriteFileAtomically(source, text));
-  }
-
-  std::vector<std::string> arguments = MltonCommand();
-  const auto header = std::find(arguments.rbegin(), arguments.rend(), "-export-header");
-  const bool names_header = header != arguments.rend() && header != arguments.rbegin();
-  std::string header_path = names_header ? *header.base() : "exports.h";
-  if (!names_header) arguments.insert(arguments.end(), {"-export-header", header_path});
-  if (header_path[0] != '/') header_path.insert(0, folder.path() + "/");
-  arguments.push_back(source);
-
-  const absl::StatusOr<ProgramResult> result = RunWithProgress(
-      absl::StrCat(FileName(path), ": MLton's front end"), arguments, folder.path());
-  if (absl::IsNotFound(result.status())) {
-    return RequestError(path,
-                        "Standard ML needs mlton, which is not on PATH; "
-                        "Ingot's scripts/install-mlton installs it");
-  }
-  INGOT_RETURN_IF_ERROR(result.status());
-  const std::string messages = absl::StrReplaceAll(result->output, {{prefix, ""}});
-  std::fwrite(messages.data(), 1, messages.size(), stderr);
-  if (result->exit_status != 0) {
-    return absl::InvalidArgumentError(
-        messages.empty() ? absl::StrCat("mlton ended with status ", result->exit_status) : "");
-  }
-  INGOT_ASSIGN_OR_RETURN(const std::string declarations, ReadFile(header_path));
-  exports_source_ += DefineSmlExports(declarations);
-  INGOT_ASSIGN_OR_RETURN(std::string program,
-                         ReadFile(absl::StrCat(folder.path(), "/", Stem(source), ".ssa2")));
-  if (!keep_source_markers || prefix.empty()) return program;
-  return ShortenMarkers(program, prefix);
+absl::StatusOr<std::string> InputLoader::RunMlton(const std::string& path,
+                                                  const std::string& extension,
+                                                  const mlton::CacheAccess* cache) {
+  INGOT_ASSIGN_OR_RETURN(mlton::Arguments arguments, MltonArguments());
+  has_sml_ = true;
+  sml_format_ = arguments.Last("-format", sml_format_);
+  absl::StatusOr<mlton::Program> program =
+      mlton::RunFrontEnd({path, extension}, std::move(arguments), cache);
+  if (absl::IsNotFound(program.status())) return RequestError(path, program.status().message());
+  INGOT_RETURN_IF_ERROR(program.status());
+  glue_ += program->glue;
+  return std::move(program->ssa2);
 }
 
-absl::StatusOr<v1::Input> InputLoader::Load(const std::string& path) {
+absl::StatusOr<v1::Input> InputLoader::Load(const std::string& path,
+                                            const mlton::CacheAccess* cache) {
   if (path != "-") INGOT_RETURN_IF_ERROR(CheckReadable(path));
   const std::string extension = format_.empty() ? std::string(Extension(path)) : "." + format_;
   v1::Input input;
@@ -155,7 +132,7 @@ absl::StatusOr<v1::Input> InputLoader::Load(const std::string& path) {
     // An error from here on has its position in MLton's output, not in the source.
     input.set_name(ToValidUtf8(absl::StrCat(Stem(path), ".ssa2")));
     input.set_format(v1::FORMAT_SSA2);
-    INGOT_ASSIGN_OR_RETURN(*input.mutable_content(), RunMlton(path));
+    INGOT_ASSIGN_OR_RETURN(*input.mutable_content(), RunMlton(path, extension, cache));
     return input;
   }
 

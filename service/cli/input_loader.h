@@ -7,9 +7,14 @@
 
 #include "absl/status/statusor.h"
 #include "pipeline/support/flags.h"
+#include "service/cli/mlton/flag_table.h"
 
 namespace ingot::v1 {
 class Input;
+}
+
+namespace ingot::mlton {
+struct CacheAccess;
 }
 
 namespace ingot::client {
@@ -22,11 +27,15 @@ class InputLoader {
   void Declare(Flags& flags);
 
   // The result has a name, a format and content. "-" is standard input. MLton's messages go to
-  // standard error as they are.
-  absl::StatusOr<v1::Input> Load(const std::string& path);
+  // standard error as they are, and its front end is cached if there is a `cache`.
+  absl::StatusOr<v1::Input> Load(const std::string& path,
+                                 const mlton::CacheAccess* cache = nullptr);
 
-  // After Load: C source that must be linked in, for what Standard ML inputs export.
-  const std::string& exports_source() const { return exports_source_; }
+  // After Load: whether MLton has run; the C source that must be linked in for that; and its
+  // -format.
+  bool has_sml() const { return has_sml_; }
+  const std::string& glue() const { return glue_; }
+  const std::string& sml_format() const { return sml_format_; }
 
   // The file that --export-header names, if any.
   std::optional<std::string> HeaderPath() const;
@@ -37,14 +46,15 @@ class InputLoader {
   bool keep_empty_markers = false;
 
  private:
-  std::vector<std::string> MltonCommand() const;
-  absl::StatusOr<std::string> RunMlton(const std::string& path);
+  absl::StatusOr<mlton::Arguments> MltonArguments() const;
+  absl::StatusOr<std::string> RunMlton(const std::string& path, const std::string& extension,
+                                       const mlton::CacheAccess* cache);
 
   std::string format_;
-  std::string exports_source_;
-  // By row of kMltonFlags.
-  std::vector<std::vector<std::string>> mlton_values_;
-  std::vector<std::string> raw_mlton_arguments_;
+  std::vector<mlton::Flag> mlton_flags_;
+  std::vector<std::string> mlton_words_;
+  bool has_sml_ = false;
+  std::string glue_, sml_format_ = "executable";
 };
 
 }  // namespace ingot::client

@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
+#include <iterator>
 
 #include "absl/algorithm/container.h"
 #include "absl/container/flat_hash_set.h"
@@ -10,22 +12,24 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "codegen/target/target.h"
+#include "codegen/units/link_types.h"
 #include "ingot/v1/compiler.pb.h"
 #include "pipeline/support/files.h"
 #include "pipeline/support/status_macros.h"
 #include "pipeline/support/subprocess.h"
+#include "pipeline/support/termination.h"
 #include "service/cli/host.h"
 #include "service/cli/language_libraries.h"
-#include "service/cli/progress_line.h"
+#include "service/cli/mlton/installation.h"
+#include "service/cli/sml_archive.h"
 #include "service/command/command.h"
+#include "service/command/progress_line.h"
+#include "service/engine/runtime_files.h"
 
 namespace ingot::client {
 namespace {
 
 constexpr absl::string_view kObjectExtensions[] = {".c", ".s", ".S", ".o"};
-// Each uses only those after it.
-constexpr const char* kRuntimeArchives[] = {"libingot_main.a", "libingot_sml.a",
-                                            "libingot_runtime.a"};
 
 bool IsLibrary(absl::string_view path) {
   return Extension(path) == ".a" || Extension(path) == ".so" ||
@@ -50,7 +54,32 @@ absl::Status ExplainFailure(absl::string_view messages, const std::string& tripl
                      IsHostTriple(triple) ? "install the Debian package libgmp-dev"
                                           : "Ingot's scripts/install-cross installs it"));
   }
+  if (absl::StrContains(messages, codegen::kTypeSymbolPrefix)) {
+    return absl::InvalidArgumentError(
+        "two modules import or export one name at different types, which are shown above");
+  }
   return absl::InvalidArgumentError("linking failed");
+}
+
+std::string ToolPrefix(const std::string& triple) {
+  return IsHostTriple(triple) ? "" : triple + "-";
+}
+
+void Append(const std::vector<std::string>& more, std::vector<std::string>& words) {
+  words.insert(words.end(), more.begin(), more.end());
+}
+
+// Gives their paths.
+absl::StatusOr<std::vector<std::string>> WriteObjects(const CompileSession& session,
+                                                      const std::string& triple,
+                                                      const std::string& folder) {
+  std::vector<std::string> paths;
+  for (const v1::Artifact* artifact : session.Artifacts(v1::ARTIFACT_KIND_OUTPUT)) {
+    if (artifact->target() != triple) continue;
+    paths.push_back(absl::StrCat(folder, "/", artifact->input(), ".o"));
+    INGOT_RETURN_IF_ERROR(WriteFileAtomically(paths.back(), artifact->content()));
+  }
+  return paths;
 }
 
 }  // namespace
@@ -62,7 +91,13 @@ void Linker::Declare(Flags& flags) {
   flags.Switch("--static", static_, "Link no shared library");
   flags.Switch("--shared", shared_, "Make a shared library, with a runtime of its own");
   flags.Option("--cc", "PROGRAM", driver_, "The C compiler driver (default cc, or TRIPLE-gcc)");
-  flags.Option("--link-opt,--cc-opt", "'FLAGS'", driver_options_, "Its flags, split at spaces");
+  flags.Each(
+      "--link-opt,--cc-opt", "'FLAGS'",
+      [this](const std::string& list) { AppendWords({list}, driver_options_); },
+      "Its flags, split at spaces");
+  flags.Each(
+      "--cc-arg", "WORD", [this](const std::string& word) { driver_options_.push_back(word); },
+      "The same for one word, which may hold spaces");
   flags.Option("--rustc", "PROGRAM", rustc_, "The rustc that made the bitcode, for its library");
   for (const char* as_in_mlton : {"-link-opt", "-cc-opt", "-static"})
     flags.AllowOneDash(as_in_mlton);
@@ -90,26 +125,76 @@ WasmInputs::Use Linker::WasmUse() const {
   return has_c ? WasmInputs::Use::kLinkedWithC : WasmInputs::Use::kLinkedAlone;
 }
 
+absl::StatusOr<std::vector<std::string>> Linker::Driver(const CompileSession& session,
+                                                        const std::string& triple,
+                                                        const RuntimeFolders& runtime) const {
+  const std::string usual = IsHostTriple(triple) ? "cc" : triple + "-gcc";
+  std::vector<std::string> words = {driver_.empty() ? usual : driver_, "-O2",
+                                    "-I" + runtime.headers};
+  const auto is_source = [](const std::string& path) {
+    return Extension(path) == ".c" || Extension(path) == ".S";
+  };
+  if (session.loader().has_sml() && absl::c_any_of(native_inputs_, is_source)) {
+    INGOT_ASSIGN_OR_RETURN(const std::vector<std::string> folders, mlton::FindIncludeFolders());
+    // After the user's own, since names such as util.h are common.
+    for (const std::string& folder : folders) Append({"-isystem", folder}, words);
+  }
+  return words;
+}
+
+absl::StatusOr<std::vector<std::string>> Linker::NativeFiles(const CompileSession& session,
+                                                             const std::string& folder) const {
+  std::vector<std::string> paths;
+  if (!session.loader().glue().empty()) {
+    paths.push_back(folder + "/exports.c");
+    INGOT_RETURN_IF_ERROR(WriteFileAtomically(paths.front(), session.loader().glue()));
+  }
+  // The linker searches a library only for what came before it.
+  std::ranges::remove_copy_if(native_inputs_, std::back_inserter(paths), IsLibrary);
+  std::ranges::copy_if(native_inputs_, std::back_inserter(paths), IsLibrary);
+  return paths;
+}
+
 absl::StatusOr<std::string> Linker::Link(const CompileSession& session,
                                          const std::string& triple) const {
-  const std::string& c_source = session.exports_source();
-  const std::string prefix = ProgramFolder() + "/..";
-  const std::string runtime = absl::StrCat(prefix, "/lib/ingot/", triple, "/");
-  if (access(runtime.c_str(), R_OK) != 0) {
-    return absl::FailedPreconditionError("the runtime is missing from " + runtime);
-  }
+  const DelayedTermination until_clean;
   INGOT_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
-  const std::string executable = folder.path() + "/program";
-  const std::string usual_driver = IsHostTriple(triple) ? "cc" : triple + "-gcc";
-  const std::string& driver = driver_.empty() ? usual_driver : driver_;
-  std::vector<std::string> arguments = {driver, "-o", executable, "-O2",
-                                        "-I" + prefix + "/include"};
+  INGOT_ASSIGN_OR_RETURN(const RuntimeFolders runtime,
+                         FindRuntime(triple, session.service(), folder.path()));
+  return session.loader().sml_format().ends_with("archive")
+             ? Pack(session, triple, runtime, folder.path())
+             : LinkIn(session, triple, runtime, folder.path());
+}
+
+absl::StatusOr<std::string> Linker::Pack(const CompileSession& session, const std::string& triple,
+                                         const RuntimeFolders& runtime,
+                                         const std::string& folder) const {
+  ArchiveParts parts{.tool_prefix = ToolPrefix(triple)};
+  INGOT_ASSIGN_OR_RETURN(parts.driver, Driver(session, triple, runtime));
+  Append(driver_options_, parts.driver);
+  INGOT_ASSIGN_OR_RETURN(parts.c_files, NativeFiles(session, folder));
+  INGOT_ASSIGN_OR_RETURN(parts.hidden_files, WriteObjects(session, triple, folder));
+  Append(server::RuntimeLinkArguments(runtime.archives), parts.hidden_files);
+  return MakeSmlArchive(parts, folder);
+}
+
+absl::StatusOr<std::string> Linker::LinkIn(const CompileSession& session, const std::string& triple,
+                                           const RuntimeFolders& runtime,
+                                           const std::string& folder) const {
+  const std::string executable = folder + "/program";
+  INGOT_ASSIGN_OR_RETURN(std::vector<std::string> arguments, Driver(session, triple, runtime));
+  Append({"-o", executable}, arguments);
   if (static_) arguments.push_back("-static");
-  if (shared_) {
+  if (session.loader().sml_format() == "library") {
+    // Only its exports are visible, so that a program can load several.
+    Append({"-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,--exclude-libs,ALL"}, arguments);
+  } else if (shared_) {
     // The program that loads it may call any part of the runtime.
-    arguments.insert(arguments.end(),
-                     {"-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,-u,ingot_exports"});
+    Append({"-shared", "-fPIC", "-Wl,-Bsymbolic", "-Wl,-u,ingot_exports"}, arguments);
   }
+  INGOT_ASSIGN_OR_RETURN(const std::vector<std::string> objects,
+                         WriteObjects(session, triple, folder));
+  Append(objects, arguments);
   LanguageLibraries languages;
   absl::flat_hash_set<std::string> defined;
   const auto add_object = [&](absl::string_view object) {
@@ -117,11 +202,8 @@ absl::StatusOr<std::string> Linker::Link(const CompileSession& session,
     languages.AddObject(summary);
     for (const absl::string_view symbol : summary.defined) defined.emplace(symbol);
   };
-  for (const v1::Artifact& artifact : session.response().artifacts()) {
-    if (artifact.kind() != v1::ARTIFACT_KIND_OUTPUT || artifact.target() != triple) continue;
-    arguments.push_back(absl::StrCat(folder.path(), "/", artifact.input(), ".o"));
-    INGOT_RETURN_IF_ERROR(WriteFileAtomically(arguments.back(), artifact.content()));
-    add_object(artifact.content());
+  for (const v1::Artifact* artifact : session.Artifacts(v1::ARTIFACT_KIND_OUTPUT)) {
+    if (artifact->target() == triple) add_object(artifact->content());
   }
   for (const std::string& path : native_inputs_) {
     if (Extension(path) != ".o") continue;
@@ -136,29 +218,21 @@ absl::StatusOr<std::string> Linker::Link(const CompileSession& session,
     left_to_c.push_back(&import);
     arguments.push_back("-Wl,-u," + import.host_symbol);
   }
-  if (!c_source.empty()) {
-    arguments.push_back(folder.path() + "/exports.c");
-    INGOT_RETURN_IF_ERROR(WriteFileAtomically(arguments.back(), c_source));
-  }
-  // The linker searches a library only for what came before it.
-  for (bool libraries : {false, true}) {
-    for (const std::string& path : native_inputs_) {
-      if (IsLibrary(path) == libraries) arguments.push_back(path);
-    }
-  }
-  AppendWords(driver_options_, arguments);
+  INGOT_ASSIGN_OR_RETURN(const std::vector<std::string> native_files, NativeFiles(session, folder));
+  Append(native_files, arguments);
+  Append(driver_options_, arguments);
   for (const std::string& path : library_folders_) arguments.push_back("-L" + path);
   for (const std::string& name : libraries_) arguments.push_back("-l" + name);
   // The user may have named the same libraries, so it is an error only if the link then fails.
-  const absl::Status found = languages.AddArguments(triple, rustc_, folder.path(), arguments);
+  const absl::Status found = languages.AddArguments(triple, rustc_, folder, arguments);
   if (absl::IsCancelled(found)) return found;
-  for (const char* archive : kRuntimeArchives) arguments.push_back(runtime + archive);
-  arguments.insert(arguments.end(), {"-L" + runtime, "-Wl,--as-needed", "-lgmp", "-lm"});
+  Append(server::RuntimeLinkArguments(runtime.archives), arguments);
+  Append({"-L" + runtime.archives, "-Wl,--as-needed", "-lgmp", "-lm"}, arguments);
 
   const absl::StatusOr<ProgramResult> result = RunWithProgress("linking", arguments);
   if (absl::IsNotFound(result.status()) && driver_.empty()) {
     return absl::FailedPreconditionError(
-        absl::StrCat("linking for ", triple, " needs ", driver,
+        absl::StrCat("linking for ", triple, " needs ", arguments.front(),
                      ", which is not on PATH; install the Debian package ", DriverPackage(triple)));
   }
   INGOT_RETURN_IF_ERROR(result.status());

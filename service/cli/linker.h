@@ -7,6 +7,7 @@
 #include "absl/status/statusor.h"
 #include "pipeline/support/flags.h"
 #include "service/cli/compile_session.h"
+#include "service/cli/runtime_folders.h"
 
 namespace ingot::client {
 
@@ -21,11 +22,24 @@ class Linker {
   // After TakeNativeInputs.
   WasmInputs::Use WasmUse() const;
 
-  // Links what a session has compiled for the resolved `triple`, and returns the executable's
-  // bytes. The driver's messages go to standard error.
+  // Links what a session has compiled for the resolved `triple`, and returns the bytes of the
+  // executable or the library. The driver's messages go to standard error.
   absl::StatusOr<std::string> Link(const CompileSession& session, const std::string& triple) const;
 
  private:
+  // The C compiler driver, and the flags that find headers.
+  absl::StatusOr<std::vector<std::string>> Driver(const CompileSession& session,
+                                                  const std::string& triple,
+                                                  const RuntimeFolders& runtime) const;
+  // The C inputs and the glue, which it writes into `folder`. Libraries come last.
+  absl::StatusOr<std::vector<std::string>> NativeFiles(const CompileSession& session,
+                                                       const std::string& folder) const;
+  absl::StatusOr<std::string> Pack(const CompileSession& session, const std::string& triple,
+                                   const RuntimeFolders& runtime, const std::string& folder) const;
+  absl::StatusOr<std::string> LinkIn(const CompileSession& session, const std::string& triple,
+                                     const RuntimeFolders& runtime,
+                                     const std::string& folder) const;
+
   std::vector<std::string> native_inputs_, libraries_, library_folders_, driver_options_;
   std::string driver_;
   std::string rustc_;

@@ -140,6 +140,10 @@ class RemoteCompiler final : public Compiler {
     return Call("", &Stub::Purge, request);
   }
 
+  absl::StatusOr<v1::GetRuntimeResponse> GetRuntime(const v1::GetRuntimeRequest& request) override {
+    return Call("", &Stub::GetRuntime, request);
+  }
+
  private:
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(absl::string_view affinity,

@@ -51,6 +51,12 @@ class Compiler {
   virtual absl::StatusOr<v1::PurgeResponse> Purge(const v1::PurgeRequest& /*request*/) {
     return absl::UnimplementedError("this compiler cannot purge its cache");
   }
+
+  // The archives and headers that a program for that target is linked with.
+  virtual absl::StatusOr<v1::GetRuntimeResponse> GetRuntime(
+      const v1::GetRuntimeRequest& /*request*/) {
+    return absl::UnimplementedError("this compiler hands out no runtime");
+  }
 };
 
 struct RemoteOptions {

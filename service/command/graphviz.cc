@@ -3,11 +3,13 @@
 #include "pipeline/support/files.h"
 #include "pipeline/support/status_macros.h"
 #include "pipeline/support/subprocess.h"
+#include "pipeline/support/termination.h"
 #include "service/command/command.h"
 
 namespace ingot::client {
 
 absl::StatusOr<std::string> DrawSvg(absl::string_view dot) {
+  const DelayedTermination until_clean;
   INGOT_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
   INGOT_RETURN_IF_ERROR(WriteOutput(folder.path() + "/graph.dot", dot));
   const absl::StatusOr<ProgramResult> result =

@@ -39,6 +39,22 @@ absl::Status GenerateUnit(const codegen::Unit& unit, CompiledUnit& compiled) {
   return absl::OkStatus();
 }
 
+// Standard ML that was compiled with Exn.keepHistory or for MLton.CallStack reads its own stack,
+// and looks for the Basis Library's functions on it.
+absl::Status KeepCallStacksIfRead(const ir::Module& module, v1::CompileOptions& options) {
+  if (std::ranges::count(module.foreigns, "GC_callStack", &ir::Foreign::symbol) == 0 ||
+      EmitsIr(options) || module.stage == ir::Stage::kRooted) {
+    return absl::OkStatus();
+  }
+  if (options.has_profile() && options.profile().mode() != v1::PROFILE_MODE_CALL_STACK) {
+    return absl::InvalidArgumentError(
+        "a program with Exn.keepHistory or MLton.CallStack can have no profile but call-stack");
+  }
+  options.mutable_profile()->set_mode(v1::PROFILE_MODE_CALL_STACK);
+  options.mutable_profile()->add_filters()->set_pattern(".*");
+  return absl::OkStatus();
+}
+
 class ModuleJob {
  public:
   ModuleJob(const v1::CompileOptions& options, uint32_t index, const JobContext& context,
@@ -55,6 +71,8 @@ class ModuleJob {
           {&executor, NeedsOwnPositions(options_), RuntimeAbiOf(options_), input.library_name()});
     };
     INGOT_ASSIGN_OR_RETURN(ir::Module module, Stage("parse", parse));
+    INGOT_RETURN_IF_ERROR(KeepCallStacksIfRead(module, options_));
+    link_types_ = codegen::LinkTypesOf(module);
 
     INGOT_ASSIGN_OR_RETURN(const driver::Pipeline pipeline, PipelineOf(options_));
     if (!profiles.empty()) INGOT_RETURN_IF_ERROR(UseProfiles(module, profiles));
@@ -187,7 +205,8 @@ class ModuleJob {
       functions.set_total(functions.total() + 1);
       functions.set_reused(functions.reused() + compiled.units[i].reused);
     }
-    return Stage("merge", [&](Executor&) { return codegen::MergeObjects(units, objects); });
+    return Stage("merge",
+                 [&](Executor&) { return codegen::MergeObjects(units, objects, link_types_); });
   }
 
   // Runs work that is no pass, and reports it like one.
@@ -212,7 +231,8 @@ class ModuleJob {
     return artifact;
   }
 
-  const v1::CompileOptions& options_;
+  v1::CompileOptions options_;
+  std::vector<codegen::LinkType> link_types_;
   const uint32_t index_;
   const JobContext& context_;
   v1::CompileResponse& response_;

@@ -27,6 +27,8 @@ struct CommandLine {
   std::vector<Product> products;
   // Where its dependency file goes, if it writes one.
   std::string dependencies;
+  // Where it runs, if not in the current folder.
+  std::string folder;
 };
 
 // Splits as Clang does on Unix: quotes group, a backslash escapes within them too, and an empty

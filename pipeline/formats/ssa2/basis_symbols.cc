@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "pipeline/formats/ssa2/declarations.h"
@@ -22,6 +21,7 @@ constexpr Group kGroups[] = {
      "getHour getIsDst getMDay getMin getMon getSec getWDay getYDay getYear setHour setIsDst "
      "setMDay setMin setMon setSec setWDay setYDay setYear"},
     {"GC",
+     "callStack frameIndexSourceSeq numStackFrames sourceName "
      "finishSignalHandler getAmOriginal getCallFromCOpArgsResPtr "
      "getCumulativeStatisticsBytesAllocated getCumulativeStatisticsMaxBytesLive "
      "getCumulativeStatisticsNumCopyingGCs getCumulativeStatisticsNumMarkCompactGCs "
@@ -98,22 +98,29 @@ constexpr Group kGroups[] = {
     {"Time", "getTimeOfDay"},
 };
 
-// The Basis Library's prefixes that no group has.
-constexpr absl::string_view kOtherFamilies[] = {"Cygwin_", "MinGW_", "Windows_", "Posix_", "OS_"};
+// Those of other systems, and of features that Ingot lacks.
+constexpr Group kMissingGroups[] = {
+    {"Cygwin", "toFullWindowsPath"},
+    {"GC", "getSaveWorldStatus profileMalloc saveWorld"},
+    {"MLton_Platform", "CygwinUseMmap"},
+    {"MLton_Process", "spawne spawnp"},
+    {"MinGW", "clearNonBlock getTempPath setNonBlock"},
+    {"Windows_Process", "create createNull getexitcode terminate"},
+};
+
+bool IsIn(absl::Span<const Group> groups, absl::string_view name) {
+  return std::ranges::any_of(groups, [&](const Group& group) {
+    absl::string_view member = name;
+    if (!absl::ConsumePrefix(&member, group.prefix) || !absl::ConsumePrefix(&member, "_"))
+      return false;
+    const std::vector<absl::string_view> members = absl::StrSplit(group.members, ' ');
+    return std::ranges::count(members, member) > 0;
+  });
+}
 
 }  // namespace
 
-bool IsMissingBasisSymbol(absl::string_view name) {
-  bool is_in_a_family = std::ranges::any_of(
-      kOtherFamilies, [&](absl::string_view family) { return absl::StartsWith(name, family); });
-  for (const Group& group : kGroups) {
-    absl::string_view member = name;
-    if (!absl::ConsumePrefix(&member, group.prefix) || !absl::ConsumePrefix(&member, "_")) continue;
-    const std::vector<absl::string_view> members = absl::StrSplit(group.members, ' ');
-    if (std::ranges::count(members, member) > 0) return false;
-    is_in_a_family = true;
-  }
-  return is_in_a_family;
-}
+bool IsBasisSymbol(absl::string_view name) { return IsIn(kGroups, name); }
+bool IsMissingBasisSymbol(absl::string_view name) { return IsIn(kMissingGroups, name); }
 
 }  // namespace ingot::ssa2

@@ -120,7 +120,7 @@ ValueId EmitCCall(Writer& out, const CFunction& function, TypeId result, ir::Val
   foreign.kind = KindOf(function, foreign);
   // SSA2 writes `reentrant` as it does the Basis Library's own calls of the collector.
   const bool reenters = function.kind == CFunction::Kind::kRuntime &&
-                        !(function.is_private && absl::StartsWith(foreign.symbol, "GC_"));
+                        !(function.is_private && IsBasisSymbol(foreign.symbol));
   if (!is_direct || reenters) {
     Forward(out, reenters, is_direct ? out.AddressOf(foreign.symbol) : target, foreign);
   }

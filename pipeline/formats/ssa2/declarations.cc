@@ -463,13 +463,18 @@ uint32_t Declarations::InternSourceFunction(Symbol description) {
       source_functions_.try_emplace(description, module_.source_functions.size());
   if (!added) return entry->second;
   absl::string_view name = program_.spellings[description];
+  // It is "NAME FILE: LINE". For call stacks it is "NAME FILE LINE.COLUMN", and the program prints
+  // the whole.
+  const size_t last_space = name.rfind(' ');
+  const absl::string_view place = name.substr(last_space + 1);
   ir::Position position;
-  const size_t colon = name.rfind(": ");
-  if (colon != name.npos && absl::SimpleAtoi(name.substr(colon + 2), &position.line)) {
-    const size_t space = name.substr(0, colon).find(' ');
-    const size_t start = space == name.npos ? 0 : space + 1;
-    const absl::string_view file = name.substr(start, colon - start);
-    name = space == name.npos ? "fn" : name.substr(0, space);
+  if (last_space != name.npos &&
+      absl::SimpleAtoi(place.substr(0, place.find('.')), &position.line)) {
+    absl::string_view file = name.substr(0, last_space);
+    const bool is_whole = !absl::ConsumeSuffix(&file, ":");
+    const size_t space = file.find(' ');
+    if (!is_whole) name = space == file.npos ? "fn" : file.substr(0, space);
+    file.remove_prefix(space + 1);
     const auto [file_entry, new_file] = source_files_.try_emplace(file, source_files_.size());
     if (new_file) module_.source_files.emplace_back(file);
     position.file = file_entry->second;

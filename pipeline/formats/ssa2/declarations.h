@@ -21,8 +21,9 @@ inline ir::TypeId RealType(uint32_t bits) { return bits == 32 ? ir::kF32 : ir::k
 // The integer type that holds a word of that many bits, zero-extended.
 ir::TypeId WordType(uint32_t bits);
 
-// Whether a C symbol is in one of the Basis Library's families, such as `Posix_`, but runtime/sml
-// does not define it.
+// Whether a C symbol is the Basis Library's and runtime/sml defines it, or does not. Any other is
+// the program's own.
+bool IsBasisSymbol(absl::string_view name);
 bool IsMissingBasisSymbol(absl::string_view name);
 
 struct Constructor {

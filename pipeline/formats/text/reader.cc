@@ -286,7 +286,9 @@ class TextReader {
       global.kind = kBytes;
       global.bytes = lexer_.TakeString();
     } else if (scope_.AtLiteral()) {
-      parse_operand();
+      do {
+        parse_operand();
+      } while (module_.stage >= ir::Stage::kLaidOut && lexer_.Accept(","));
     } else if (const auto kind = FindInitializerKeyword(lexer_.token().spelling);
                kind && lexer_.At(Kind::kWord)) {
       global.kind = *kind;

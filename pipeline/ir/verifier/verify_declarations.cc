@@ -258,12 +258,6 @@ class DeclarationChecker {
       return Require(global.kind == kValue && global.args.empty(),
                      "an imported global has no initializer");
     }
-    for (const Value& arg : global.args) {
-      if (arg.is_global() && module_.globals[arg.global()].linkage == Linkage::kImported) {
-        return Fault(
-            "a global cannot be made of an imported one, whose value is unknown until it links");
-      }
-    }
     return CheckInitializer(global);
   }
 
@@ -272,7 +266,8 @@ class DeclarationChecker {
     const bool laid_out = module_.stage >= Stage::kLaidOut;
     switch (global.kind) {
       case kValue:
-        return CheckAsOperation(global, Op::kCopy);
+        return laid_out && global.IsAssembled() ? CheckAssembled(global)
+                                                : CheckAsOperation(global, Op::kCopy);
       case kObject:
         return laid_out ? CheckAsOperation(global, Op::kObjNew)
                         : CheckAsOperation(global, Op::kNew, {global.variant});
@@ -293,6 +288,21 @@ class DeclarationChecker {
         return CheckAsOperation(global, Op::kClosure, {global.function.index});
     }
     return Fault("unknown kind of global");
+  }
+
+  absl::Status CheckAssembled(const Global& global) const {
+    const std::vector<Value>& args = global.args;
+    bool is_right = args.size() % 2 == 1 && args[0].is_constant() && args[0].type == global.type;
+    for (size_t part = 1; is_right && part < args.size(); part += 2) {
+      const Value &source = args[part], &shift = args[part + 1];
+      is_right = source.is_global() && source.type != kV128 && shift.is_constant() &&
+                 shift.bits < BitWidth(global.type) && shift.bits < 64;
+      if (!is_right) break;
+      const Global& cell = module_.globals[source.global()];
+      is_right = cell.linkage == Linkage::kImported || cell.IsAssembled();
+    }
+    return Require(is_right,
+                   "expected a constant, and then pairs of an imported global and a shift");
   }
 
   // An initializer obeys the rule of the operation that would make the same value.

@@ -24,6 +24,7 @@
 #include "pipeline/analysis/run_counts.h"
 #include "pipeline/ir/edit.h"
 #include "pipeline/ir/semantics.h"
+#include "pipeline/ir/source_stacks.h"
 #include "pipeline/passes/calls/early_exits.h"
 #include "pipeline/passes/pass.h"
 #include "pipeline/passes/rewrite.h"
@@ -142,6 +143,21 @@ void NoteFrames(Module& module, Function& caller, size_t first, const Function& 
         frames.push_back(list.substr(0, list.rfind('\n', kLongestList) + 1));
       }
       inlined = entry->second;
+    });
+  }
+}
+
+// The blocks from `first` on are a copy of `callee`. What it enters or calls with no marker open is
+// now called by the caller, at `call`.
+void NoteCallPosition(Function& caller, size_t first, const Function& callee, ir::Position call) {
+  ir::SourceStacks stacks(callee);
+  for (const BlockId id : callee.blocks.ids()) {
+    ir::SourceStacks::Id stack = stacks.AtStart(id);
+    ir::ForEachInstruction(caller.blocks[BlockId(first + id.index)], [&](Instruction& instruction) {
+      const bool is_outside = stack == ir::SourceStacks::kEmpty;
+      stack = stacks.After(stack, instruction);
+      if (!is_outside || (instruction.op != Op::kEnter && !ir::IsCall(instruction.op))) return;
+      instruction.position = {call.file, call.line, call.column, instruction.position.inlined};
     });
   }
 }
@@ -393,6 +409,7 @@ void Splice(Module& module, Function& caller, BlockId site, const Function& call
   const Terminator call = std::move(caller.blocks[site].terminator);
   caller.blocks[site].terminator = JumpTo(body, call.args, call.position);
   if (module.keeps_frames) NoteFrames(module, caller, body.index, callee, call.position);
+  if (HasScopeMarkers(callee)) NoteCallPosition(caller, body.index, callee, call.position);
   if (call.op == Op::kTailCall) return;
   for (size_t index = 0; index < callee.blocks.size(); ++index) {
     Redirect(module, caller, BlockId(body.index + index), call);

@@ -110,13 +110,31 @@ class GlobalLowering {
     return Value::OfGlobal(type, lowered_.Add(std::move(lowered)));
   }
 
+  struct Part {
+    Value value;
+    uint32_t shift;
+  };
+
+  // `base` with the bits of the parts. It is a constant, unless a part depends on an import.
+  Value Assemble(const Global& source, Value base, const std::vector<Part>& parts) {
+    Global word{.type = base.type, .args = {base}};
+    for (const auto& [value, shift] : parts) {
+      if (value.is_global()) {
+        word.args.insert(word.args.end(), {value, Value::Constant(ir::kI64, shift)});
+      } else {
+        word.args[0] = Value::Constant(base.type, word.args[0].bits | value.bits << shift);
+      }
+    }
+    return word.IsAssembled() ? Add(source, std::move(word)) : word.args[0];
+  }
+
   Value Lower(const Global& global, TypeId type) {
     switch (global.kind) {
       case Global::Kind::kValue:
         return Operand(global.args[0]);
       case Global::Kind::kAny:
         if (global.args[0].type != ir::kI64) return Operand(global.args[0]);
-        return Value::Constant(ir::kRef, Operand(global.args[0]).bits << 1 | 1);
+        return Assemble(global, Value::Constant(ir::kRef, 1), {{Operand(global.args[0]), 1}});
       case Global::Kind::kCode:
         return Add(global, {.type = type, .kind = global.kind, .function = global.function});
       case Global::Kind::kObject:
@@ -136,11 +154,11 @@ class GlobalLowering {
     const Shape& shape = representation.shapes[global.variant];
     if (shape.kind == Shape::Kind::kTransparent) return Operand(global.args[shape.order[0]]);
     if (shape.kind == Shape::Kind::kPacked) {
-      uint64_t bits = representation.PackedBase(shape);
+      std::vector<Part> parts;
       for (const uint32_t field : shape.order) {
-        bits |= Operand(global.args[field]).bits << shape.fields[field].offset;
+        parts.push_back({Operand(global.args[field]), shape.fields[field].offset});
       }
-      return Value::Constant(type, bits);
+      return Assemble(global, Value::Constant(type, representation.PackedBase(shape)), parts);
     }
     Global object{.type = type,
                   .kind = global.kind,

@@ -45,6 +45,7 @@ struct ProfileOptions : Options {
 };
 
 constexpr Stack kEmpty = ir::SourceStacks::kEmpty;
+constexpr uint32_t kHere = ir::SourceStacks::kNoFunction;
 // Were a field to have this class too, some loads would only be repeated.
 constexpr uint32_t kCostsAliasClass = 0x70726F66;
 
@@ -135,23 +136,29 @@ class ProfileTable {
  public:
   // Records the module's source functions and the static call graph of its markers.
   ProfileTable(const Module& module, uint32_t mode, bool charges_stacks, size_t growth)
-      : bytes_(CostsOf(module.source_functions.size()), '\0') {
-    IngotProfileTable header = {.mode = mode, .charges_stacks = charges_stacks};
-    header.function_count = module.source_functions.size();
-    header.calls_offset = bytes_.size();
+      : module_(module),
+        header_{.mode = mode, .charges_stacks = charges_stacks},
+        bytes_(CostsOf(module.source_functions.size()), '\0') {
+    header_.calls_offset = bytes_.size();
     for (const auto& [caller, callee] : StaticCalls(module, growth)) {
       AppendBytes(bytes_, caller);
       AppendBytes(bytes_, callee);
-      ++header.call_count;
+      ++header_.call_count;
     }
-    header.names_offset = bytes_.size();
-    for (const auto& [name, position] : module.source_functions) {
-      const std::string file = position.line == 0 ? "" : module.source_files[position.file];
-      for (const std::string& text : {name, file, std::to_string(position.line)}) {
-        bytes_.append(text, 0, text.find('\0')).push_back('\0');
-      }
-    }
-    std::memcpy(bytes_.data(), &header, sizeof(header));
+    for (const ir::SourceFunction& source : module.source_functions)
+      AddName(source, source.position.line);
+  }
+
+  // An entry that stands for a source function at `position`. It has no costs.
+  uint32_t EntryAt(uint32_t source_function, ir::Position position) {
+    const ir::SourceFunction& source = module_.source_functions[source_function];
+    const bool is_inside =
+        source.position.line != 0 && position.line != 0 && position.file == source.position.file;
+    if (!is_inside || position.line == source.position.line) return source_function;
+    const auto [entry, is_new] =
+        at_lines_.try_emplace({source_function, position.line}, header_.function_count);
+    if (is_new) AddName(source, position.line);
+    return entry->second;
   }
 
   // The offset of a source function's IngotCosts.
@@ -169,10 +176,25 @@ class ProfileTable {
     return site.offset;
   }
 
-  const std::string& bytes() const { return bytes_; }
+  std::string Finish() && {
+    header_.names_offset = bytes_.size();
+    std::memcpy(bytes_.data(), &header_, sizeof(header_));
+    return bytes_ + names_;
+  }
 
  private:
-  std::string bytes_;
+  void AddName(const ir::SourceFunction& source, uint32_t line) {
+    const std::string file = line == 0 ? "" : module_.source_files[source.position.file];
+    for (const std::string& text : {source.name, file, std::to_string(line)}) {
+      names_.append(text, 0, text.find('\0')).push_back('\0');
+    }
+    ++header_.function_count;
+  }
+
+  const Module& module_;
+  IngotProfileTable header_;
+  std::string bytes_, names_;
+  std::map<std::pair<uint32_t, uint32_t>, uint32_t> at_lines_;
 };
 
 // What the functions of a module share.
@@ -224,6 +246,7 @@ class Instrumenter {
   // In this mode the field is right at every instruction; in the others, where somebody reads it.
   bool IsTimed() const { return plan_.mode == INGOT_PROFILE_TIME_FIELD; }
   bool CountsBytes() const { return plan_.mode == INGOT_PROFILE_ALLOC; }
+  bool KeepsLines() const { return plan_.mode == INGOT_PROFILE_CALL_STACK; }
   bool UsesField() const { return plan_.mode != INGOT_PROFILE_COUNT || plan_.charges_stacks; }
 
   void RewriteBlock(BlockId id) {
@@ -252,7 +275,9 @@ class Instrumenter {
     const Terminator& exit = function_.blocks[id].terminator;
     out_.SetPosition(exit.position);
     if (ir::IsCall(exit.op)) {
-      if (!ir::IsDirectCall(exit.op) || plan_.needs_caller[exit.function().index]) Store(stack);
+      if (!ir::IsDirectCall(exit.op) || plan_.needs_caller[exit.function().index]) {
+        Store(stack, exit.position);
+      }
     } else if (IsTimed() && !exit.edges.empty()) {
       Store(stack);
     }
@@ -266,9 +291,8 @@ class Instrumenter {
       SetField(out_.Emit(Op::kForeignAddress, ir::kPtr, {}, {plan_.ignored}));
     } else if (op == Op::kHeapCollect) {
       if (IsTimed()) Store(collecting_for_);
-    } else if (IsTimed() || collects ||
-               (plan_.mode == INGOT_PROFILE_CALL_STACK && op == Op::kForeignCall)) {
-      Store(stack);
+    } else if (IsTimed() || collects || (KeepsLines() && op == Op::kForeignCall)) {
+      Store(stack, instruction.position);
     }
   }
 
@@ -308,7 +332,10 @@ class Instrumenter {
     out_.Emit(Op::kPtrStore, {address, out_.Emit(Op::kAdd, {old, amount})});
   }
 
-  void Store(Stack stack) {
+  void Store(Stack stack, ir::Position position = {}) {
+    // On top of the stack, a frame of no function tells where the innermost one is.
+    if (KeepsLines() && stack != kEmpty)
+      stack = stacks_.Push(stack, kHere, {position.file, position.line});
     if (!UsesField() || stored_ == stack) return;
     SetField(CostsOf(stack));
     stored_ = stack;
@@ -339,8 +366,11 @@ class Instrumenter {
     if (!is_new) return entry->second;
     std::vector<uint32_t> sources;
     const size_t most = std::max(room_for_sites_, plan_.growth);
-    for (; stack != kEmpty && sources.size() < most; stack = stacks_.Below(stack)) {
-      sources.push_back(stacks_.Top(stack));
+    for (ir::Position call; stack != kEmpty && sources.size() < most;
+         stack = stacks_.Below(stack)) {
+      const uint32_t source = stacks_.Top(stack);
+      if (source != kHere) sources.push_back(plan_.table.EntryAt(source, call));
+      call = stacks_.CallOfTop(module_, stack);
     }
     if (stack != kEmpty) changes_.Add("shortened-stacks");
     room_for_sites_ -= std::min(room_for_sites_, sources.size());
@@ -359,7 +389,7 @@ class Instrumenter {
   Function& function_;
   Plan& plan_;
   Changes& changes_;
-  ir::SourceStacks stacks_{function_};
+  ir::SourceStacks stacks_{function_, /*by_calls=*/KeepsLines()};
   ir::Builder out_{module_, function_};
   ValueId base_;
   std::map<Stack, uint32_t> sites_;
@@ -402,7 +432,7 @@ absl::Status InstrumentProfile(Module& module, ModuleContext& context,
     if (mode == INGOT_PROFILE_TIME || function.blocks.empty()) continue;
     Instrumenter(module, function, plan, context.changes).Run();
   }
-  module.globals[plan.global].bytes = plan.table.bytes();
+  module.globals[plan.global].bytes = std::move(plan.table).Finish();
   return absl::OkStatus();
 }
 

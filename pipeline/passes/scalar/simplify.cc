@@ -54,7 +54,7 @@ std::optional<uint64_t> Simplifier::Bits(ValueId value) const {
 ValueId Simplifier::SeeThroughGlobal(ValueId value) {
   for (int step = 0; step < kMaxAliases; ++step) {
     const Global* alias = GlobalOf(value, Global::Kind::kValue);
-    if (alias == nullptr) break;
+    if (alias == nullptr || alias->IsAssembled()) break;
     value = function_.Intern(alias->args[0]);
   }
   return value;

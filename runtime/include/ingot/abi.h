@@ -100,6 +100,20 @@ typedef struct IngotStaticRoots {
   const IngotRef* objects;
 } IngotStaticRoots;
 
+/* What the globals of one module hold of imported ones. `count` IngotFixups follow. Its constructor
+   registers it. */
+typedef struct IngotFixupTable {
+  struct IngotFixupTable* next;
+  uint64_t count;
+} IngotFixupTable;
+
+/* The `bytes` at `source`, shifted left, are set in what lies at `offset` from `base`. */
+typedef struct IngotFixup {
+  unsigned char* base;
+  const void* source;
+  uint64_t offset, bytes, shift;
+} IngotFixup;
+
 /* Each function of a module that keeps its frames has one of these in this section. */
 #define INGOT_TRACE_SECTION "ingot_traces"
 typedef struct IngotTrace {
@@ -122,6 +136,7 @@ typedef struct IngotTrace {
 
 /* Called by compiled code alone. */
 void ingot_register_static_roots(IngotStaticRoots* roots);
+void ingot_register_fixups_v2(IngotFixupTable* table);
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wignored-attributes"
 /* A heap check failed. */

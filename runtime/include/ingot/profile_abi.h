@@ -30,7 +30,8 @@ typedef struct IngotCosts {
 } IngotCosts;
 
 /* The start of a module's table. An IngotCosts for each function follows; sites come last. The
-   offsets count from here. */
+   offsets count from here. In the mode `call-stack`, further functions without costs stand for the
+   lines of calls. */
 typedef struct IngotProfileTable {
   uint32_t mode, charges_stacks;
   uint32_t function_count, call_count;

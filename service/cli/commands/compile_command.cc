@@ -33,10 +33,10 @@ class CompileCommand final : public Command {
                                 : emit_ == "llvm" ? v1::EMIT_LLVM
                                                   : v1::EMIT_OBJECT);
     INGOT_RETURN_IF_ERROR(session_.Compile(inputs_));
-    if (emit_ == "object" && !session_.exports_source().empty()) {
+    if (emit_ == "object" && !session_.loader().glue().empty()) {
       return absl::InvalidArgumentError(
-          "an object file cannot hold Standard ML's `_export` and `_symbol ... alloc`; use `ingot "
-          "build`");
+          "an object file cannot hold Standard ML's `_export`, `_symbol ... alloc`, -runtime or "
+          "-format; use `ingot build`");
     }
 
     const std::vector<const v1::Artifact*> outputs = session_.Artifacts(v1::ARTIFACT_KIND_OUTPUT);

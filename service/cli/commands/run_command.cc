@@ -9,6 +9,7 @@
 #include "pipeline/support/files.h"
 #include "pipeline/support/status_macros.h"
 #include "pipeline/support/subprocess.h"
+#include "pipeline/support/termination.h"
 #include "service/cli/commands/commands.h"
 #include "service/cli/compile_session.h"
 #include "service/cli/host.h"
@@ -19,6 +20,7 @@ namespace {
 
 // Returns a descriptor of a file that has no name any more, so that nothing is left to clean up.
 absl::StatusOr<int> OpenAsExecutable(absl::string_view name, absl::string_view bytes) {
+  const DelayedTermination until_clean;
   INGOT_ASSIGN_OR_RETURN(const TemporaryFolder folder, TemporaryFolder::Create());
   const std::string path = absl::StrCat(folder.path(), "/", name);
   INGOT_RETURN_IF_ERROR(WriteFileAtomically(path, bytes, 0700));

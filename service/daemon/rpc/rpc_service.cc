@@ -7,6 +7,7 @@
 #include "service/daemon/rpc/raw_call.h"
 #include "service/daemon/rpc/streaming_compile.h"
 #include "service/engine/purge.h"
+#include "service/engine/runtime_files.h"
 #include "service/engine/source_records.h"
 
 namespace ingot::server {
@@ -71,6 +72,9 @@ class RpcService final : public RawService {
     info.mutable_limits()->set_max_chunk_bytes(kMaxChunkBytes);
     AddErrand<v1::GetInfoRequest, v1::GetInfoResponse>("/ingot.v1.Compiler/GetInfo", Lane::kLocal,
                                                        [info](auto&, auto&) { return info; });
+    AddErrand<v1::GetRuntimeRequest, v1::GetRuntimeResponse>(
+        "/ingot.v1.Compiler/GetRuntime", Lane::kLocal,
+        [](auto&, auto& request) { return GetRuntime(request); });
     AddErrand<v1::GetStatsRequest, v1::Stats>(
         "/ingot.v1.Compiler/GetStats", Lane::kLocal,
         [&](const Caller& caller, auto&) { return service.usage().Of(caller.tenant); });

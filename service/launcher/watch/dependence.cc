@@ -73,7 +73,7 @@ bool LeadsToTemporaryFiles(absl::string_view path) {
 }  // namespace
 
 Dependence::Dependence(const Trace& trace, const Checkout& checkout, bool has_messages,
-                       Filter matters)
+                       Filter matters, bool knows_scripts)
     : trace_(trace), has_messages_(has_messages), findings_(checkout) {
   for (const Trace::Question& question : trace.questions()) {
     if (matters(question)) Take(question);
@@ -84,7 +84,7 @@ Dependence::Dependence(const Trace& trace, const Checkout& checkout, bool has_me
   for (const std::string& root : checkout.roots())
     Add(v1::Lookup::KIND_REAL_PATH, root).set_hides_root(true);
   if (has_messages) Add(v1::Lookup::KIND_TERMINAL);
-  if (RunsScript()) {
+  if (!knows_scripts && RunsScript()) {
     findings_.Tie("a script");
     Add(v1::Lookup::KIND_HOST_CPU);
   }

@@ -18,8 +18,10 @@ class Dependence {
   // `matters` can leave out a question that the result does not depend on.
   using Filter = absl::FunctionRef<bool(const Trace::Question&)>;
 
-  // `has_messages` says whether the run printed any.
-  Dependence(const Trace& trace, const Checkout& checkout, bool has_messages, Filter matters);
+  // `has_messages` says whether the run printed any. `knows_scripts` says that its scripts depend
+  // on nothing but files.
+  Dependence(const Trace& trace, const Checkout& checkout, bool has_messages, Filter matters,
+             bool knows_scripts = false);
 
   Findings& findings() { return findings_; }
   const Checkout& checkout() const { return findings_.checkout(); }

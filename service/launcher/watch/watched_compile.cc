@@ -58,7 +58,7 @@ absl::StatusOr<WatchedCompile> CompileWatched(const CommandLine& line, const Fil
   WatchedCompile compile{.trace = Trace(digests, std::move(outputs))};
   const absl::Time start = absl::Now();
   const auto note = [&](const Call& call) { compile.trace.Note(call); };
-  INGOT_ASSIGN_OR_RETURN(compile.run, RunWatched(line.given, shows_messages, note));
+  INGOT_ASSIGN_OR_RETURN(compile.run, RunWatched(line.given, line.folder, shows_messages, note));
   const double seconds = absl::ToDoubleSeconds(absl::Now() - start);
   compile.outcome = Gather(line, compile.run, compile.trace);
   if (compile.outcome.ok()) compile.outcome->result.set_seconds(seconds);

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/eventfd.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -34,6 +35,8 @@ class SignalRelay {
     struct sigaction relay{};
     relay.sa_handler = [](int signal) {
       received_ = signal;
+      // What the child leaves running becomes ours, so that the caller can stop it.
+      prctl(PR_SET_CHILD_SUBREAPER, 1);
       if (child_ > 0) kill(child_, signal);
     };
     relay.sa_flags = SA_RESTART;
@@ -72,9 +75,18 @@ std::vector<std::string> VariablesOfChild() {
   return variables;
 }
 
+// The filter stays with the thread that installs it, and that thread's children inherit it. So a
+// thread does only that, and hands the listener over before it starts the program.
 absl::StatusOr<Subprocess::Ending> StartAndWait(const std::vector<std::string>& command,
-                                                const SubprocessOptions& options) {
-  INGOT_ASSIGN_OR_RETURN(Subprocess child, Subprocess::Start(command, options));
+                                                const SubprocessOptions& options,
+                                                std::promise<absl::StatusOr<int>>& installed) {
+  const auto start = [&]() -> absl::StatusOr<Subprocess> {
+    const absl::StatusOr<int> listener = HoldSystemCalls();
+    installed.set_value(listener);
+    INGOT_RETURN_IF_ERROR(listener.status());
+    return Subprocess::Start(command, options);
+  };
+  INGOT_ASSIGN_OR_RETURN(Subprocess child, std::async(std::launch::async, start).get());
   SignalRelay::SetChild(child.pid());
   const absl::Cleanup forget = [] { SignalRelay::SetChild(0); };
   return child.Wait();
@@ -128,7 +140,8 @@ void Attend(int listener, int ended, StreamCapture& output, StreamCapture& messa
 
 }  // namespace
 
-absl::StatusOr<WatchedRun> RunWatched(const std::vector<std::string>& command, bool shows_messages,
+absl::StatusOr<WatchedRun> RunWatched(const std::vector<std::string>& command,
+                                      const std::string& folder, bool shows_messages,
                                       CallSink sink) {
   StreamCapture output(STDOUT_FILENO, /*passes_on=*/false), messages(STDERR_FILENO, shows_messages);
   const int ended = eventfd(0, EFD_CLOEXEC);
@@ -137,17 +150,15 @@ absl::StatusOr<WatchedRun> RunWatched(const std::vector<std::string>& command, b
     return Refuse(v1::REFUSAL_CANNOT_WATCH, "cannot capture the compiler's messages");
   }
   const SubprocessOptions options{
+      .folder = folder,
       .descriptors = {{STDOUT_FILENO, output.childs_end()}, {STDERR_FILENO, messages.childs_end()}},
       .variables = VariablesOfChild()};
 
-  // The filter stays with the thread that installs it, and that thread's children inherit it.
   const SignalRelay relay;
   std::promise<absl::StatusOr<int>> installed;
   absl::StatusOr<Subprocess::Ending> ending;
   std::thread parent([&] {
-    const absl::StatusOr<int> listener = HoldSystemCalls();
-    installed.set_value(listener);
-    ending = listener.ok() ? StartAndWait(command, options) : listener.status();
+    ending = StartAndWait(command, options, installed);
     eventfd_write(ended, 1);
   });
   const absl::StatusOr<int> listener = installed.get_future().get();

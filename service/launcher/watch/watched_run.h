@@ -18,10 +18,11 @@ struct WatchedRun {
   int interruption = 0;
 };
 
-// With `shows_messages`, standard error is passed on as it comes, since Cargo acts on it at once.
-// `sink` runs on this thread. After an error, which is a refusal, the program has not run. One
-// thread at a time.
-absl::StatusOr<WatchedRun> RunWatched(const std::vector<std::string>& command, bool shows_messages,
+// An empty `folder` means the current one. With `shows_messages`, standard error is passed on as it
+// comes, since Cargo acts on it at once. `sink` runs on this thread. After an error, which is a
+// refusal, the program has not run. One thread at a time.
+absl::StatusOr<WatchedRun> RunWatched(const std::vector<std::string>& command,
+                                      const std::string& folder, bool shows_messages,
                                       CallSink sink);
 
 }  // namespace ingot::launcher

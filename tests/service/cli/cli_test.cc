@@ -8,7 +8,7 @@
 #include "service/cli/input_loader.h"
 #include "service/cli/language_libraries.h"
 #include "service/cli/linker.h"
-#include "service/cli/sml_exports.h"
+#include "service/cli/mlton/glue.h"
 #include "service/command/command.h"
 
 namespace ingot::client {
@@ -83,9 +83,9 @@ TEST(LanguageLibraries, FollowFromWhatIsUndefined) {
 }
 
 TEST(SmlExports, DefineWhatTheHeaderDeclares) {
-  EXPECT_EQ(DefineSmlExports("#include <stdint.h>\n"), "");
+  EXPECT_EQ(mlton::DefineExports("#include <stdint.h>\n"), "");
   EXPECT_THAT(
-      DefineSmlExports("MLLIB_PUBLIC(extern Int32 n;)\nMLLIB_PRIVATE(Int8 f (Real64 x0);)"),
+      mlton::DefineExports("MLLIB_PUBLIC(extern Int32 n;)\nMLLIB_PRIVATE(Int8 f (Real64 x0);)"),
       ::testing::EndsWith("Int32 n;\nInt8 f (Real64 x0) {\n  Int32 number = 0;\n  Int8 result;\n"
                           "  ingot_sml_call_from_c((void*[]){&number, &x0, &result});\n"
                           "  return result;\n}\n"));

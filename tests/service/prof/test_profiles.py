@@ -90,12 +90,24 @@ def test_time_is_shared_among_inlined_functions(profiled, flags):
     assert shares == pytest.approx([70, 20, 10], abs=5)
 
 
-def test_an_uncaught_exception_prints_its_stack(profiled):
-    run = profiled("uncaught.ing", "--profile", "call-stack").run
-    stack = ("  in inner (uncaught.ing:4)\n  in outer (uncaught.ing:9)\n"
-             "  in main (uncaught.ing:16)\n")
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_an_uncaught_exception_prints_its_stack(profiled, level):
+    run = profiled("uncaught.ing", "--profile", "call-stack", level).run
+    stack = "  in inner (uncaught.ing:{})\n  in outer (uncaught.ing:10)\n  in main (uncaught.ing:17)\n"
     assert run.returncode == 1
-    assert run.stderr.startswith(stack + "ingot: uncaught exception\n" + stack)
+    assert run.stderr.startswith(stack.format(5) + "ingot: uncaught exception\n" + stack.format(6))
+
+
+def test_a_program_reads_a_stack_later(ingot, tmp_path):
+    (tmp_path / "read.c").write_text("""#include <ingot/profile.h>
+#include <stdio.h>
+__attribute__((destructor)) static void show(void) {
+  IngotSourceStack stack = ingot_raised_source_stack();
+  for (; stack != 0; stack = ingot_source_stack_below(stack))
+    printf("%s:%u ", ingot_source_stack_top(stack)->name, ingot_source_stack_top(stack)->line);
+}""")
+    run = ingot("run", "--profile", "call-stack", PROGRAMS / "uncaught.ing", tmp_path / "read.c", status=1)
+    assert run.stdout == "inner:6 outer:10 main:17 "
 
 
 def test_an_uncaught_exception_leaves_a_profile(profiled):
@@ -108,8 +120,9 @@ def test_a_coroutine_has_its_own_stack(profiled):
     assert re.findall(r"  in (\w+)", run.stderr) == ["worker", "resume", "main"]
 
 
-def test_gdb_breaks_on_a_line_and_prints_a_backtrace(profiled):
-    program = profiled("uncaught.ing", "-g", "-O0")
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O3"])
+def test_gdb_breaks_on_a_line_and_prints_a_backtrace(profiled, level):
+    program = profiled("uncaught.ing", "-g", level)
     output = subprocess.run(
         ["gdb", "-nx", "-batch", "-ex", "break uncaught.ing:5", "-ex", "run", "-ex", "backtrace",
          program.path], capture_output=True, text=True, timeout=300).stdout

@@ -84,7 +84,7 @@ def test_long_chains_need_no_stack(ingot, tmp_path):
 def test_the_library_defines_all_that_the_reader_accepts(repository, build_dir, triple):
     reader = repository / "pipeline/formats/ssa2"
     groups = re.findall(r'\{"(\w+)",([\w\s"]+)\}', (reader / "basis_symbols.cc").read_text()
-                        .partition("kOtherFamilies")[0])
+                        .partition("kMissingGroups")[0])
     accepted = {f"{prefix}_{name}" for prefix, names in groups
                 for name in re.findall(r"\w+", names)}
     for source in reader.glob("*.cc"):

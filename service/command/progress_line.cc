@@ -1,4 +1,4 @@
-#include "service/cli/progress_line.h"
+#include "service/command/progress_line.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
