@@ -31,22 +31,26 @@ bool WorksOnArraysOrFloats(ir::Op op) {
 // vectorizes. This guesses how many of their instructions run for each run of the function.
 double WorkInNumericLoops(const ir::Function& function) {
   constexpr double kRounds = 8;
-  constexpr uint32_t kDeepest = 3;
+  constexpr uint32_t kDeepest = 3, kManyCases = 12;
   const analysis::LoopForest forest(ir::ControlFlowGraph(function), ir::kEntryBlock.index);
   double work = 0;
   for (uint32_t index = 0; index < forest.loops().size(); ++index) {
     const analysis::LoopForest::Loop& loop = forest.loops()[index];
     if (loop.end != index + 1) continue;
-    bool calls = false, is_numeric = false;
+    bool calls = false, is_numeric = false, dispatches = false, uses_memory = false;
     double length = 0;
     for (const uint32_t block : forest.Nodes(index)) {
+      dispatches |= function.blocks[ir::BlockId(block)].terminator.cases.size() >= kManyCases;
       ir::ForEachInstruction(function.blocks[ir::BlockId(block)], [&](const ir::Instruction& each) {
         calls |= IsPlainCall(each.op);
         is_numeric |= WorksOnArraysOrFloats(each.op);
+        uses_memory |= ir::FamilyOf(each.op) == ir::Family::kMemory;
         ++length;
       });
     }
-    if (is_numeric && !calls) work += length * std::pow(kRounds, std::min(loop.depth, kDeepest));
+    // An interpreter that was written in C calls in few of its cases.
+    const bool pays = (is_numeric && !calls) || (dispatches && uses_memory);
+    if (pays) work += length * std::pow(kRounds, std::min(loop.depth, kDeepest));
   }
   return work;
 }

@@ -1,7 +1,6 @@
 #include "pipeline/driver/pipeline.h"
 
 #include <algorithm>
-#include <numeric>
 #include <utility>
 
 #include "absl/strings/ascii.h"
@@ -9,6 +8,7 @@
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "pipeline/support/nearest_name.h"
 #include "pipeline/support/status_macros.h"
 
 namespace ingot::driver {
@@ -19,25 +19,6 @@ constexpr size_t kMaxQuotedBytes = 80;
 std::string Quoted(absl::string_view text) {
   return absl::StrCat("\"", absl::CHexEscape(text.substr(0, kMaxQuotedBytes)),
                       text.size() > kMaxQuotedBytes ? "...\"" : "\"");
-}
-
-// Swapping two neighbours counts as one edit, as it is the commonest slip.
-size_t EditDistance(absl::string_view from, absl::string_view to) {
-  std::vector<size_t> before(to.size() + 1), last(to.size() + 1), row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (size_t i = 1; i <= from.size(); ++i) {
-    before.swap(last);
-    last.swap(row);
-    row[0] = i;
-    for (size_t j = 1; j <= to.size(); ++j) {
-      const size_t replaced = last[j - 1] + (from[i - 1] != to[j - 1] ? 1 : 0);
-      const bool is_swapped =
-          i > 1 && j > 1 && from[i - 1] == to[j - 2] && from[i - 2] == to[j - 1];
-      row[j] = std::min({last[j] + 1, row[j - 1] + 1, replaced});
-      if (is_swapped) row[j] = std::min(row[j], before[j - 2] + 1);
-    }
-  }
-  return row.back();
 }
 
 template <typename Rows>
@@ -118,15 +99,10 @@ absl::Status WrongStage(const PassInfo& pass, ir::Stage stage) {
 
 absl::Status UnknownName(absl::string_view what, absl::string_view name,
                          absl::Span<const absl::string_view> known) {
-  std::string hint;
-  size_t least = SIZE_MAX;
-  for (const absl::string_view candidate : known) {
-    const size_t distance =
-        EditDistance(name.substr(0, kMaxQuotedBytes), candidate.substr(0, kMaxQuotedBytes));
-    if (distance >= least) continue;
-    least = distance;
-    hint = absl::StrCat("; did you mean ", Quoted(candidate), "?");
-  }
+  NearestName search(name);
+  for (const absl::string_view candidate : known) search.Consider(candidate);
+  const std::string hint =
+      search.nearest() ? absl::StrCat("; did you mean ", Quoted(*search.nearest()), "?") : "";
   return Refuse("unknown ", what, " ", Quoted(name), hint);
 }
 

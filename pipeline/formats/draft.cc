@@ -11,6 +11,7 @@
 #include "pipeline/formats/formats.h"
 #include "pipeline/ir/semantics.h"
 #include "pipeline/ir/typing.h"
+#include "pipeline/support/nearest_name.h"
 
 namespace ingot::formats {
 namespace {
@@ -108,8 +109,12 @@ class Resolver {
     }
     const auto found = entry->second.find(literal.text);
     if (literal.kind == Kind::kName && found != entry->second.end()) return found->second;
+    NearestName search(literal.text);
+    for (const ir::Variant& variant : module_.types[type].variants) search.Consider(variant.name);
+    const std::string expected = search.nearest() ? "one such as " + *search.nearest() : "a number";
     Fail(absl::StrCat(module_.types.Describe(type), " has no ",
-                      literal.kind == Kind::kName ? "variant " + literal.text : "such variant"),
+                      literal.kind == Kind::kName ? "variant " + literal.text : "such variant",
+                      "; expected ", expected),
          literal.offset);
     return 0;
   }

@@ -33,7 +33,7 @@ def test_the_repository_keeps_to_its_table(faults):
     ("pipeline/analysis", '#include "../passes/pass.h"', "pipeline/passes"),
     ("pipeline/passes/scalar", '#include "pipeline/passes/calls/x.h"', "pipeline/passes/calls"),
     ("service/job", '#include "pipeline/../service/cache/key.h"', "service/cache"),
-    ("service/engine", "#include <grpcpp/grpcpp.h>", "gRPC"),
+    ("service/job", "#include <grpcpp/grpcpp.h>", "gRPC"),
     ("codegen/worker", '#include "llvm/IR/Module.h"', "LLVM"),
     ("pipeline/ir", '#include "ingot/v1/ir.pb.h"', "protos"),
     ("runtime", '#include "runtime/profile/profiler.h"', "runtime/profile"),

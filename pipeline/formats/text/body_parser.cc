@@ -6,6 +6,7 @@
 #include "pipeline/formats/text/scope.h"
 #include "pipeline/formats/text/spelling.h"
 #include "pipeline/support/check.h"
+#include "pipeline/support/nearest_name.h"
 
 namespace ingot::formats {
 namespace {
@@ -42,7 +43,14 @@ class Names {
   void CheckAllDefined() {
     for (uint32_t number = 0; number < entries_.size(); ++number) {
       if (entries_[number].is_defined) continue;
-      return Fail(entries_[number].first_seen, number, "is not defined");
+      NearestName search(name(number));
+      for (const Entry& entry : entries_) {
+        if (entry.is_defined && !entry.name.empty()) search.Consider(entry.name);
+      }
+      const char* const sigil = kind_ == Kind::kWord ? "" : kind_ == Kind::kLocal ? "$" : "%";
+      return Fail(entries_[number].first_seen, number,
+                  absl::StrCat("is not defined; expected a ", what_, " of this function",
+                               search.Hint(sigil)));
     }
   }
   const std::string& name(uint32_t number) const { return entries_[number].name; }
@@ -147,7 +155,8 @@ class BodyParser {
 
   void CheckTerminated() {
     if (is_open_ && !may_be_empty_)
-      lexer_.Fail(lexer_.offset(), "the block above has no terminator");
+      lexer_.Fail(lexer_.offset(),
+                  "the block above has no terminator; expected one such as jump or return");
   }
 
   void ParseLine() {
@@ -173,7 +182,8 @@ class BodyParser {
 
   void ParseInstruction() {
     const uint32_t start = lexer_.offset();
-    if (!is_open_) return lexer_.Fail(start, "a label must follow a terminator");
+    if (!is_open_)
+      return lexer_.Fail(start, "a label must follow a terminator; expected NAME: or '}'");
     NoteOffset(start);
     may_be_empty_ = false;
     ir::ValueList results;
@@ -187,8 +197,13 @@ class BodyParser {
     const bool is_if = lexer_.At("if");
     const auto op = is_if ? Op::kSwitch : ir::FindOp(lexer_.token().spelling);
     if (!op) {
+      const absl::string_view word = lexer_.token().spelling.substr(0, 40);
+      NearestName search(word);
+      for (const ir::OpInfo& known : ir::AllOps()) search.Consider(known.name);
+      for (const char* keyword : {"if", "local"}) search.Consider(keyword);
       return lexer_.Fail(lexer_.offset(),
-                         absl::StrCat("unknown operation ", lexer_.token().spelling.substr(0, 40)));
+                         absl::StrCat("unknown operation ", word,
+                                      "; expected one such as add, call or return", search.Hint()));
     }
     lexer_.Advance();
     ir::Terminator parsed;

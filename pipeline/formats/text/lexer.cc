@@ -206,7 +206,7 @@ Literal Lexer::TakeConstant() {
   } else if (error != std::errc()) {
     double real = 0;
     if (!absl::SimpleAtod(spelling, &real) || !absl::SimpleAtof(spelling, &literal.single)) {
-      Fail(offset(), "this is not a number");
+      Fail(offset(), "this is not a number; expected one such as 12, 0xff or 1.5e3");
     } else if (std::isinf(real) && digits != "inf") {
       Fail(offset(), "this number is too large for an f64");
     }

@@ -174,14 +174,20 @@ class TextReader {
       }
       if (!absl::StrContains(kClosing, mark)) continue;
       if (open.empty() || (mark != '}' && open.back().spelling == "{")) {
-        lexer_.Fail(lexer_.offset(), "this bracket closes nothing");
+        lexer_.Fail(lexer_.offset(),
+                    absl::StrCat("this bracket closes nothing; expected a '",
+                                 kOpening.substr(kClosing.find(mark), 1), "' before it"));
       } else if (open.back().spelling[0] == kOpening[kClosing.find(mark)]) {
         open.pop_back();
       } else {
         break;
       }
     }
-    if (!open.empty()) lexer_.Fail(open.back().offset, "this bracket is never closed");
+    if (!open.empty()) {
+      const absl::string_view closing = kClosing.substr(kOpening.find(open.back().spelling), 1);
+      lexer_.Fail(open.back().offset, absl::StrCat("this bracket is never closed; expected a '",
+                                                   closing, "' after it"));
+    }
     lexer_.SkipNewlines();
   }
 

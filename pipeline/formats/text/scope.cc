@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "pipeline/formats/formats.h"
+#include "pipeline/support/nearest_name.h"
 
 namespace ingot::formats {
 
@@ -60,7 +61,18 @@ TypeId Scope::ParseTypeWithin() {
   }
   const std::string name = lexer.TakeName(Kind::kWord, "a type");
   const auto found = types.find(name);
-  if (found == types.end()) lexer.Fail(start, absl::StrCat("unknown type ", BareName(name)));
+  if (found == types.end()) {
+    NearestName search(name);
+    for (const auto& [known, unused] : types) search.Consider(known);
+    for (const absl::string_view known : ir::kPrimitiveNames) search.Consider(known);
+    for (auto kind = static_cast<uint8_t>(TypeKind::kRecord);
+         kind <= static_cast<uint8_t>(TypeKind::kStack); ++kind) {
+      search.Consider(TypeKeyword(static_cast<TypeKind>(kind)));
+    }
+    lexer.Fail(start, absl::StrCat("unknown type ", BareName(name),
+                                   "; expected one such as i64 or record(...), or a declared name",
+                                   search.Hint()));
+  }
   return lexer.failed() ? ir::kI64 : Expand(found->second, start);
 }
 
@@ -153,7 +165,10 @@ Id Scope::ParseReference(const absl::flat_hash_map<std::string, Id>& table,
                                  : globals.contains(name)  ? "; it is a global"
                                  : foreigns.contains(name) ? "; it is a foreign, for `ccall`"
                                                            : "";
-  lexer.Fail(start, absl::StrCat("no ", what, " is named ", WithSigil('@', name), hint));
+  NearestName search(name);
+  for (const auto& [known, unused] : table) search.Consider(known);
+  lexer.Fail(start, absl::StrCat("no ", what, " is named ", WithSigil('@', name),
+                                 hint.empty() ? search.Hint("@") : hint));
   return {};
 }
 

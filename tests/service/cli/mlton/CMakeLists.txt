@@ -1,0 +1,1 @@
+ingot_test(mlton_test DEPS ingot_mlton)
