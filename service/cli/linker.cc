@@ -69,6 +69,16 @@ void Append(const std::vector<std::string>& more, std::vector<std::string>& word
   words.insert(words.end(), more.begin(), more.end());
 }
 
+absl::Status CompileApart(std::vector<std::string> command, const std::vector<std::string>& options,
+                          const std::string& source, const std::string& object) {
+  Append(options, command);
+  Append({"-c", source, "-o", object}, command);
+  INGOT_ASSIGN_OR_RETURN(const ProgramResult result, RunWithProgress(source, command));
+  std::fwrite(result.output.data(), 1, result.output.size(), stderr);
+  if (result.exit_status == 0) return absl::OkStatus();
+  return absl::InvalidArgumentError(absl::StrCat("compiling ", source, " failed"));
+}
+
 // Gives their paths.
 absl::StatusOr<std::vector<std::string>> WriteObjects(const CompileSession& session,
                                                       const std::string& triple,
@@ -98,6 +108,12 @@ void Linker::Declare(Flags& flags) {
   flags.Each(
       "--cc-arg", "WORD", [this](const std::string& word) { driver_options_.push_back(word); },
       "The same for one word, which may hold spaces");
+  flags.Each(
+      "--c-arg", "WORD", [this](const std::string& word) { c_options_.push_back(word); },
+      "A flag for .c files alone, which are then compiled apart, without the flags above");
+  flags.Each(
+      "--as-arg", "WORD", [this](const std::string& word) { assembly_options_.push_back(word); },
+      "The same for .s and .S files");
   flags.Option("--rustc", "PROGRAM", rustc_, "The rustc that made the bitcode, for its library");
   for (const char* as_in_mlton : {"-link-opt", "-cc-opt", "-static"})
     flags.AllowOneDash(as_in_mlton);
@@ -143,6 +159,7 @@ absl::StatusOr<std::vector<std::string>> Linker::Driver(const CompileSession& se
 }
 
 absl::StatusOr<std::vector<std::string>> Linker::NativeFiles(const CompileSession& session,
+                                                             const std::vector<std::string>& driver,
                                                              const std::string& folder) const {
   std::vector<std::string> paths;
   if (!session.loader().glue().empty()) {
@@ -151,6 +168,16 @@ absl::StatusOr<std::vector<std::string>> Linker::NativeFiles(const CompileSessio
   }
   // The linker searches a library only for what came before it.
   std::ranges::remove_copy_if(native_inputs_, std::back_inserter(paths), IsLibrary);
+  std::vector<std::string> compiler = driver;
+  if (shared_ || session.loader().sml_format() != "executable") compiler.emplace_back("-fPIC");
+  for (size_t index = 0; index < paths.size(); ++index) {
+    const absl::string_view extension = Extension(paths[index]);
+    const auto& options = extension == ".c" ? c_options_ : assembly_options_;
+    if (extension == ".o" || options.empty()) continue;
+    const std::string object = absl::StrCat(folder, "/native-", index, ".o");
+    INGOT_RETURN_IF_ERROR(CompileApart(compiler, options, paths[index], object));
+    paths[index] = object;
+  }
   std::ranges::copy_if(native_inputs_, std::back_inserter(paths), IsLibrary);
   return paths;
 }
@@ -171,8 +198,8 @@ absl::StatusOr<std::string> Linker::Pack(const CompileSession& session, const st
                                          const std::string& folder) const {
   ArchiveParts parts{.tool_prefix = ToolPrefix(triple)};
   INGOT_ASSIGN_OR_RETURN(parts.driver, Driver(session, triple, runtime));
+  INGOT_ASSIGN_OR_RETURN(parts.c_files, NativeFiles(session, parts.driver, folder));
   Append(driver_options_, parts.driver);
-  INGOT_ASSIGN_OR_RETURN(parts.c_files, NativeFiles(session, folder));
   INGOT_ASSIGN_OR_RETURN(parts.hidden_files, WriteObjects(session, triple, folder));
   Append(server::RuntimeLinkArguments(runtime.archives), parts.hidden_files);
   return MakeSmlArchive(parts, folder);
@@ -183,6 +210,8 @@ absl::StatusOr<std::string> Linker::LinkIn(const CompileSession& session, const 
                                            const std::string& folder) const {
   const std::string executable = folder + "/program";
   INGOT_ASSIGN_OR_RETURN(std::vector<std::string> arguments, Driver(session, triple, runtime));
+  INGOT_ASSIGN_OR_RETURN(const std::vector<std::string> native_files,
+                         NativeFiles(session, arguments, folder));
   Append({"-o", executable}, arguments);
   if (static_) arguments.push_back("-static");
   if (session.loader().sml_format() == "library") {
@@ -218,7 +247,6 @@ absl::StatusOr<std::string> Linker::LinkIn(const CompileSession& session, const 
     left_to_c.push_back(&import);
     arguments.push_back("-Wl,-u," + import.host_symbol);
   }
-  INGOT_ASSIGN_OR_RETURN(const std::vector<std::string> native_files, NativeFiles(session, folder));
   Append(native_files, arguments);
   Append(driver_options_, arguments);
   for (const std::string& path : library_folders_) arguments.push_back("-L" + path);

@@ -31,8 +31,10 @@ class Linker {
   absl::StatusOr<std::vector<std::string>> Driver(const CompileSession& session,
                                                   const std::string& triple,
                                                   const RuntimeFolders& runtime) const;
-  // The C inputs and the glue, which it writes into `folder`. Libraries come last.
+  // The C inputs and the glue, which it writes into `folder`. Libraries come last. A source
+  // that has options of its own is compiled by `driver`, and its object takes its place.
   absl::StatusOr<std::vector<std::string>> NativeFiles(const CompileSession& session,
+                                                       const std::vector<std::string>& driver,
                                                        const std::string& folder) const;
   absl::StatusOr<std::string> Pack(const CompileSession& session, const std::string& triple,
                                    const RuntimeFolders& runtime, const std::string& folder) const;
@@ -41,6 +43,7 @@ class Linker {
                                      const std::string& folder) const;
 
   std::vector<std::string> native_inputs_, libraries_, library_folders_, driver_options_;
+  std::vector<std::string> c_options_, assembly_options_;
   std::string driver_;
   std::string rustc_;
   bool static_ = false;

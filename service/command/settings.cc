@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
@@ -52,12 +53,18 @@ bool ParseTime(const std::string& text, absl::Duration& time) {
   return absl::ParseDuration(text, &time) || absl::ParseDuration(text + "s", &time);
 }
 
+std::optional<bool> ParseSwitch(absl::string_view text) {
+  bool is_on = absl::EqualsIgnoreCase(text, "on");
+  const bool is_known =
+      is_on || absl::EqualsIgnoreCase(text, "off") || absl::SimpleAtob(text, &is_on);
+  return is_known ? std::optional(is_on) : std::nullopt;
+}
+
 // What was expected instead, or the empty string.
 absl::string_view FaultOf(Type type, const std::string& value) {
-  bool is_on;
   absl::Duration time;
   if (value.empty()) return "";
-  if (type == Type::kSwitch && !absl::SimpleAtob(value, &is_on)) return "true or false";
+  if (type == Type::kSwitch && !ParseSwitch(value).has_value()) return "true or false";
   if (type == Type::kSize && !ParseSize(value).ok()) return "a size, such as 10G";
   if (type == Type::kTime && !ParseTime(value, time)) return "a time, such as 30s";
   return "";
@@ -158,8 +165,7 @@ std::string Settings::Get(absl::string_view name) const {
 
 bool Settings::IsOn(absl::string_view name) const {
   const std::string value = Get(name);
-  bool is_on = false;
-  return absl::SimpleAtob(value, &is_on) ? is_on : !value.empty();
+  return ParseSwitch(value).value_or(!value.empty());
 }
 
 absl::StatusOr<RemoteOptions> Settings::Remote() const {

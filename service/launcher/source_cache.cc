@@ -220,6 +220,9 @@ KeyParts SourceCache::Explain() {
     parts.emplace_back("bound-to-root", checkout_.Name());
     if (!tie_to_root_.empty()) parts.emplace_back("bound-by", tie_to_root_);
   }
+  if (checkout_.roots().empty()) {
+    parts.emplace_back("no-root", "the checkout has no path that can be left out");
+  }
   for (const v1::Lookup& lookup : used_list_.lookups()) {
     parts.emplace_back(NameOf(lookup.kind()),
                        absl::StrCat(lookup.path(), " ", answers_->To(lookup)));

@@ -1,6 +1,7 @@
 #include "service/cli/mlton/front_end.h"
 
 #include <cstdio>
+#include <filesystem>
 #include <optional>
 #include <utility>
 
@@ -33,6 +34,23 @@ std::string ShortenMarkers(std::string program, const std::string& prefix) {
   });
 }
 
+// `prefix` goes from each word of `text` that names a file.
+std::string ShortenPaths(absl::string_view text, absl::string_view prefix) {
+  std::string shorter;
+  for (size_t start; !prefix.empty() && (start = text.find(prefix)) != text.npos;) {
+    absl::StrAppend(&shorter, text.substr(0, start));
+    const absl::string_view path =
+        text.substr(start, text.find_first_of(" :\n", start + prefix.size()) - start);
+    const bool starts_word = shorter.empty() || absl::ascii_isspace(shorter.back());
+    std::error_code ignored;
+    if (!starts_word || !std::filesystem::is_regular_file(std::string(path), ignored)) {
+      absl::StrAppend(&shorter, prefix);
+    }
+    text.remove_prefix(start + prefix.size());
+  }
+  return absl::StrCat(shorter, text);
+}
+
 // MLton writes into its current folder, so it runs in one of its own.
 class FrontEnd {
  public:
@@ -43,6 +61,7 @@ class FrontEnd {
         prefix_(path_.substr(0, path_.size() - source.path.size())) {}
 
   absl::StatusOr<Products> Run(Arguments arguments, const CacheAccess* access) {
+    keeps_full_paths_ = arguments.Last("-prefer-abs-paths") == "true";
     if (Extension(source_.path) != source_.extension) {
       INGOT_RETURN_IF_ERROR(CopySource());
       access = nullptr;
@@ -92,7 +111,7 @@ class FrontEnd {
   absl::StatusOr<Products> Collect(const absl::StatusOr<ProgramResult>& result) const {
     INGOT_RETURN_IF_ERROR(result.status());
     Products products{.exit_status = result->exit_status,
-                      .messages = absl::StrReplaceAll(result->output, {{prefix_, ""}})};
+                      .messages = ShortenPaths(result->output, keeps_full_paths_ ? "" : prefix_)};
     if (result->exit_status != 0) return products;
     INGOT_ASSIGN_OR_RETURN(products.header, ReadFile(HeaderPath()));
     INGOT_ASSIGN_OR_RETURN(std::string program, ReadFile(ProgramPath()));
@@ -105,6 +124,7 @@ class FrontEnd {
   // What MLton is given; and what to take out of its output, so that it names files as the user
   // did.
   std::string path_, prefix_;
+  bool keeps_full_paths_ = false;
 };
 
 absl::StatusOr<Products> RunInFolder(const Source& source, Arguments arguments,

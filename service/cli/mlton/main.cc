@@ -34,7 +34,7 @@ absl::Status Main(const std::vector<std::string>& words) {
   if (!arguments.ok() || !NeedsBackEnd(*arguments)) {
     INGOT_ASSIGN_OR_RETURN(const std::string program, FindMlton());
     setenv(kPassedOn, "1", /*overwrite=*/1);
-    return Become(program, words);
+    return Become(program, arguments.ok() ? TranslateToMlton(*arguments) : words);
   }
   INGOT_ASSIGN_OR_RETURN(std::vector<std::string> build, TranslateToBuild(*arguments));
   return Become(ProgramFolder() + "/ingot", std::move(build));

@@ -47,12 +47,14 @@ class Translator {
         Add("--mlton-arg", word);
     }
     // What MLton's own C compiler is given.
-    for (const char* usual : {"-std=gnu11", "-fno-strict-aliasing", "-w"}) Add("--cc-arg", usual);
+    for (const char* usual : {"-std=gnu11", "-fno-strict-aliasing", "-w"}) Add("--c-arg", usual);
+    Add("--as-arg", "-w");
+    Add("--cc-arg", "-Wl,-znoexecstack");
     for (const Flag& flag : arguments_.flags) INGOT_RETURN_IF_ERROR(Take(flag));
     AddCompiler();
     AddProfile();
     if (arguments_.Last("-debug") == "true") {
-      words_.insert(words_.end(), {"-g", "--cc-arg=-g", "--cc-arg=-DASSERT=1"});
+      words_.insert(words_.end(), {"-g", "--c-arg=-g", "--c-arg=-DASSERT=1", "--as-arg=-g"});
     }
     AddOutputs();
     INGOT_RETURN_IF_ERROR(AddFiles());
@@ -111,8 +113,11 @@ class Translator {
     absl::string_view name = flag.name;
     const bool is_quoted = absl::ConsumeSuffix(&name, "-quote");
     if (absl::EndsWith(name, "-opt") && IsForTarget(flag)) {
+      const char* const own = name == "-cc-opt"   ? "--c-arg"
+                              : name == "-as-opt" ? "--as-arg"
+                                                  : "--cc-arg";
       for (const std::string& word : is_quoted ? std::vector{flag.value} : Words(flag.value)) {
-        Add("--cc-arg", word);
+        Add(own, word);
       }
     } else if (IsOneOf(name, {"-profile-c", "-profile-exclude", "-profile-include"})) {
       if (is_profiled_) Add(absl::StrCat("-", name), flag.value);
@@ -138,7 +143,9 @@ class Translator {
       program.insert(program.size() - FileName(program).size(), triple_ + "-");
     }
     Add("--cc", program);
-    for (size_t i = 1; i < command.size(); ++i) Add("--cc-arg", command[i]);
+    for (size_t i = 1; i < command.size(); ++i) {
+      for (const char* step : {"--c-arg", "--as-arg", "--cc-arg"}) Add(step, command[i]);
+    }
   }
 
   void AddProfile() {
@@ -162,7 +169,7 @@ class Translator {
     // Otherwise the name reaches nothing, and would only keep results apart in the cache.
     if (!name.empty() && (has_header || format_ != "executable")) AddForFrontEnd("-libname", name);
     if (format_ == "executable") return;
-    Add("--cc-arg", "-DLIBNAME=" + name);
+    Add("--c-arg", "-DLIBNAME=" + name);
     if (!has_header) AddForFrontEnd("-export-header", name + ".h");
   }
 
@@ -196,6 +203,12 @@ bool NeedsBackEnd(const Arguments& arguments) {
   }
   return !IsOneOf(arguments.Last("-stop"), {"f", "tc"}) && arguments.Last("-show").empty() &&
          arguments.Last("-stop-pass").empty();
+}
+
+std::vector<std::string> TranslateToMlton(Arguments arguments) {
+  // MLton may lack the target. Ingot too has it read the sources for this machine.
+  if (IsOneOf(arguments.Last("-stop"), {"f", "tc"})) arguments.Take("-target");
+  return arguments.Spell();
 }
 
 absl::StatusOr<std::vector<std::string>> TranslateToBuild(const Arguments& arguments) {

@@ -12,6 +12,9 @@ namespace ingot::mlton {
 // False for what MLton does alone, such as -stop tc, printing its version, or compiling only C.
 bool NeedsBackEnd(const Arguments& arguments);
 
+// The words after `mlton`, where no back end is needed.
+std::vector<std::string> TranslateToMlton(Arguments arguments);
+
 // The words after `ingot`. An error is a UsageError that names the flag.
 absl::StatusOr<std::vector<std::string>> TranslateToBuild(const Arguments& arguments);
 

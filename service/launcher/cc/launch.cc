@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <filesystem>
 #include <optional>
 
 #include "absl/cleanup/cleanup.h"
@@ -49,6 +50,17 @@ bool MayWatchInstead(const absl::Status& refusal) {
          reason != v1::REFUSAL_CANNOT_WRITE && client::ExitStatusOf(refusal) != client::kWrongUsage;
 }
 
+// Compilers and assemblers differ in whether they replace a link or write through it.
+absl::Status CheckThatNoOutputIsALink(const CommandLine& line) {
+  for (const Product& product : line.products) {
+    std::error_code ignored;
+    if (!product.is_overwritten && std::filesystem::is_symlink(product.path, ignored)) {
+      return Refuse(v1::REFUSAL_SPECIAL_FILE, product.path);
+    }
+  }
+  return absl::OkStatus();
+}
+
 // The steps for a command that may be cached. An error is a refusal, and leaves it to the compiler.
 class Steps {
  public:
@@ -68,6 +80,7 @@ class Steps {
   absl::StatusOr<Subprocess::Ending> Run(const std::string& program, Family family) {
     std::optional<std::string> front_end;
     if (family == Family::kOwnClang && invocation_.MaySplit()) front_end = IdentifyFrontEnd();
+    if (!front_end) INGOT_RETURN_IF_ERROR(CheckThatNoOutputIsALink(line_));
     RecordStore* const server = agent_ && !options_.no_cache ? &*agent_ : nullptr;
     SourceCache cache({digests_, local_, server},
                       {{"tools", front_end.value_or("none")}, {"compiler", program}}, line_,

@@ -13,6 +13,7 @@
 #include "pipeline/support/status_macros.h"
 #include "service/launcher/refusal.h"
 #include "service/launcher/toolchains/invocation.h"
+#include "service/launcher/toolchains/shared_library.h"
 #include "service/launcher/watch/dependence.h"
 
 namespace ingot::launcher {
@@ -136,6 +137,7 @@ class RustInvocation final : public Invocation {
     findings.TieIfRootIn(warnings + outcome.result.output(), "a warning");
     findings.TieIfRootIn(outcome.content, "the output");
     CheckOptions(dependence);
+    CheckMacros(trace, dependence);
     const bool only_includes = ReadSources(dependence);
     const auto only_leads_to_files = [&](const std::string& name) {
       return name == "OUT_DIR" && only_includes;
@@ -196,6 +198,25 @@ class RustInvocation final : public Invocation {
             option == "--remap-path-prefix" ? value.substr(value.rfind('=') + 1) : value;
         if (!names_path) dependence.findings().TieIfRootIn(shown, "the argument " + option);
       }
+    }
+  }
+
+  bool MayHoldMacros(absl::string_view path) const {
+    const auto leads_to_it = [&](absl::string_view value) {
+      // A value is a file or a folder, perhaps after a name and "=".
+      const std::string place(value.substr(value.find('=') + 1));
+      return IsSameFile(place, std::string(path)) || IsSameFile(place, std::string(FolderOf(path)));
+    };
+    return Extension(path) == ".so" && (std::ranges::any_of(All("--extern"), leads_to_it) ||
+                                        std::ranges::any_of(All("-L"), leads_to_it));
+  }
+
+  // A procedural macro can do two things that rustc itself does not, and that name no file.
+  void CheckMacros(const Trace& trace, Dependence& dependence) const {
+    if (trace.read_clock()) dependence.findings().NoteUnrepeatable("a macro reads the clock");
+    for (const auto& [kind, path, seen] : trace.questions()) {
+      if (kind != v1::Lookup::KIND_CONTENT || seen->error != 0 || !MayHoldMacros(path)) continue;
+      if (MayImport(ReadFile(path).value_or(""), "environ")) dependence.AddAllVariables();
     }
   }
 

@@ -14,8 +14,11 @@ struct Call {
     kRead,
     kList,
     kRun,
-    // Makes, changes, renames or removes a file or a folder.
+    // Makes, changes or renames a file or a folder.
     kChange,
+    kRemove,
+    // Reads the time of day.
+    kClock,
     // Reads the environment variable that `subject` names.
     kVariable,
     // A program has started that reports the variables which it reads.

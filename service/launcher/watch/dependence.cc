@@ -58,9 +58,10 @@ bool OnlyShapesMessages(absl::string_view path) {
 
 // The C library reads the zone before it gives any date, as for __TIME__.
 bool IsTimeZone(absl::string_view path) {
-  const absl::string_view zone = absl::StripPrefix(absl::NullSafeStringView(getenv("TZ")), ":");
+  const absl::string_view named = absl::StripPrefix(absl::NullSafeStringView(getenv("TZ")), ":");
+  const absl::string_view zone = named.empty() ? "/Universal" : named;
   return path == "/etc/localtime" || absl::StartsWith(path, "/usr/share/zoneinfo/") ||
-         (!zone.empty() && absl::EndsWith(path, zone));
+         absl::EndsWith(path, zone);
 }
 
 bool LeadsToTemporaryFiles(absl::string_view path) {
@@ -84,6 +85,9 @@ Dependence::Dependence(const Trace& trace, const Checkout& checkout, bool has_me
   for (const std::string& root : checkout.roots())
     Add(v1::Lookup::KIND_REAL_PATH, root).set_hides_root(true);
   if (has_messages) Add(v1::Lookup::KIND_TERMINAL);
+  if (absl::NullSafeStringView(getenv("TZ")) == ":") {
+    findings_.NoteUnrepeatable("with TZ=: nothing shows whether the compiler asks for the date");
+  }
   if (!knows_scripts && RunsScript()) {
     findings_.Tie("a script");
     Add(v1::Lookup::KIND_HOST_CPU);
@@ -167,7 +171,10 @@ void Dependence::AddVariablesThatWereRead(
   for (const absl::string_view name : kLocaleVariables) {
     if (has_messages_) AddVariable(std::string(name));
   }
-  if (!trace_.hides_variables() && !RunsScript()) return;
+  if (trace_.hides_variables() || RunsScript()) AddAllVariables();
+}
+
+void Dependence::AddAllVariables() {
   Add(v1::Lookup::KIND_ENVIRONMENT);
   findings_.Tie("a program that does not tell which variables it reads");
 }

@@ -32,6 +32,7 @@ class Dependence {
   void AddVariable(const std::string& name, bool only_leads_to_files = false);
   // Those that the run read. For a script, or a program that does not report them, that is all.
   void AddVariablesThatWereRead(absl::FunctionRef<bool(const std::string&)> only_leads_to_files);
+  void AddAllVariables();
 
   // Calls `visit` with each file that was read and is no program, library or archive. It may change
   // the lookup's kind. `text` has only the start of a file that is very large.

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 // To read a variable takes no system call, so this makes one for the launcher to see.
@@ -32,6 +33,12 @@ char* getenv(const char* name) { return find(name); }
 
 // A privileged program does not load this library, so the two are alike.
 char* secure_getenv(const char* name) { return find(name); }
+
+// The C library's version makes no system call either.
+int clock_gettime(clockid_t clock, struct timespec* now) {
+  if (clock == CLOCK_REALTIME) report(INGOT_CLOCK_REPORT);
+  return (int)syscall(SYS_clock_gettime, clock, now);
+}
 
 // GCC asks this for every place where a system header might be. The C library's version makes a
 // call for each name in the path, and the launcher would have to see them all.

@@ -10,3 +10,6 @@ enum {
   // To open a file so asks for its real path.
   kIngotRealPathFlags = O_PATH | O_CLOEXEC | O_NOCTTY,
 };
+
+// Reported in the place of a variable, when a program reads the time of day.
+#define INGOT_CLOCK_REPORT "=clock"

@@ -25,7 +25,17 @@ constexpr unsigned kLeastLevel = 6;
 // Since Linux 6.6, this switches straight between the two processes, on one CPU.
 constexpr unsigned long kSetFlags = SECCOMP_IOW(4, uint64_t), kWakeInStep = 1;
 
-enum class Use { kOpen, kStatus, kAccess, kReadLink, kRun, kChange, kChangeFolder, kOther };
+enum class Use {
+  kOpen,
+  kStatus,
+  kAccess,
+  kReadLink,
+  kRun,
+  kChange,
+  kRemove,
+  kChangeFolder,
+  kOther
+};
 
 constexpr int kNone = -1;
 
@@ -55,11 +65,11 @@ constexpr Row kRows[] = {
     {SCMP_SYS(fchdir), Use::kChangeFolder},
     {SCMP_SYS(creat), Use::kChange, kNone, 0},
     {SCMP_SYS(truncate), Use::kChange, kNone, 0},
-    {SCMP_SYS(unlink), Use::kChange, kNone, 0},
-    {SCMP_SYS(unlinkat), Use::kChange, 0, 1},
+    {SCMP_SYS(unlink), Use::kRemove, kNone, 0},
+    {SCMP_SYS(unlinkat), Use::kRemove, 0, 1},
     {SCMP_SYS(mkdir), Use::kChange, kNone, 0},
     {SCMP_SYS(mkdirat), Use::kChange, 0, 1},
-    {SCMP_SYS(rmdir), Use::kChange, kNone, 0},
+    {SCMP_SYS(rmdir), Use::kRemove, kNone, 0},
     {SCMP_SYS(mknod), Use::kChange, kNone, 0},
     {SCMP_SYS(mknodat), Use::kChange, 0, 1},
     {SCMP_SYS(chmod), Use::kChange, kNone, 0},
@@ -121,12 +131,19 @@ std::optional<Call::Kind> KindOf(Use use, uint64_t flags) {
       return kRun;
     case Use::kChange:
       return kChange;
+    case Use::kRemove:
+      return kRemove;
     case Use::kChangeFolder:
       return kStatus;
     case Use::kOther:
       break;
   }
   return kOther;
+}
+
+Call::Kind KindOfReport(absl::string_view report) {
+  if (report == INGOT_CLOCK_REPORT) return Call::Kind::kClock;
+  return report.empty() ? Call::Kind::kReporting : Call::Kind::kVariable;
 }
 
 // Under which the call is held, if not always.
@@ -193,7 +210,7 @@ void CallReader::Describe(const seccomp_notif& held, CallSink sink) {
     if (!path) return sink({Call::Kind::kOther, "a path that Ingot may not read"});
     const int folder = row.folder == kNone ? AT_FDCWD : static_cast<int>(argument(row.folder));
     if (folder == kIngotReporterFolder) {
-      sink({path->empty() ? Call::Kind::kReporting : Call::Kind::kVariable, *path});
+      sink({KindOfReport(*path), *path});
     } else if (!path->empty() || folder != AT_FDCWD) {
       sink({*kind, Resolve(process, folder, *std::move(path))});
     }

@@ -46,7 +46,8 @@ bool IsJobServer(absl::string_view path) {
 
 bool IsHousekeeping(const Call& call) {
   const auto holds = [&](absl::string_view place) { return IsWithin(call.subject, place); };
-  const bool only_looks = call.kind != Call::Kind::kRead && call.kind != Call::Kind::kChange;
+  const bool only_looks = call.kind != Call::Kind::kRead && call.kind != Call::Kind::kChange &&
+                          call.kind != Call::Kind::kRemove;
   return std::ranges::any_of(kHousekeeping, holds) || (only_looks && IsOfKernel(call.subject)) ||
          FileName(call.subject) == "libingot_reporter.so";
 }
@@ -110,6 +111,13 @@ void Trace::Note(const Call& call) {
       break;
     case Call::Kind::kChange:
       NoteChange(subject);
+      break;
+    case Call::Kind::kRemove:
+      // Where the file is there, a hit would leave it. GCC removes old counts of coverage so.
+      if (Exists(subject) || Ask(v1::Lookup::KIND_STATUS, subject) == nullptr) NoteChange(subject);
+      break;
+    case Call::Kind::kClock:
+      read_clock_ = true;
       break;
     case Call::Kind::kVariable:
       variables_.insert(subject);

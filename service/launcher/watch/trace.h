@@ -40,6 +40,7 @@ class Trace {
   const std::set<std::string>& variables() const { return variables_; }
   // Some program did not report which variables it read.
   bool hides_variables() const { return started_ > reporting_; }
+  bool read_clock() const { return read_clock_; }
   // The programs that it ran, and the names that it tried in the folders of PATH.
   const std::set<std::string>& programs() const { return programs_; }
   const std::set<std::string>& sought() const { return sought_; }
@@ -66,6 +67,7 @@ class Trace {
   std::vector<Question> questions_;
   std::set<std::string> written_, variables_, programs_, sought_;
   int started_ = 0, reporting_ = 0;
+  bool read_clock_ = false;
   absl::Status doubt_;
 };
 

@@ -56,6 +56,23 @@ def test_a_makefiles_command(drop_in, tmp_path):
     assert output_of(tmp_path / "src/tool", "@MLton", "--") == "14@MLton--"
 
 
+def test_c_and_assembly_get_their_own_options(drop_in, tmp_path):
+    write(tmp_path, {"c.c": "int c(void) { return N; }", "a.S": ".data\n.globl a\na: .long N\n",
+                     "m.sml": '''val (a, _) = _symbol "a": (unit -> int) * (int -> unit);
+                         val c = _import "c": unit -> int;
+                         val () = print (Int.toString (10 * a () + c ()))'''})
+    built = drop_in(*FFI, "-as-opt", "-DN=5", "-cc-opt", "-DN=6 -x c -lmissing", "m.sml", "a.S", "c.c")
+    assert built.stderr == ""
+    assert output_of(tmp_path / "m") == "56"
+
+
+def test_messages_keep_their_slashes_at_the_top_folder(ingot, mlton, tmp_path):
+    write(tmp_path, {"a.sml": 'val x: int = 4 / "a/b"'})
+    source = (tmp_path / "a.sml").relative_to("/")
+    message = ingot("build", source, "-o", tmp_path / "a", cwd="/", status=1).stderr
+    assert message.startswith(f"Error: {source} 1.14") and 'in: 4 / "a/b"' in message
+
+
 def test_what_needs_no_back_end_goes_to_mlton(drop_in, mlton, tmp_path):
     write(tmp_path, {"faulty.sml": 'val n = 1 + "two"\n'})
     assert drop_in().stdout == output_of(mlton)

@@ -11,7 +11,7 @@ import subprocess
 
 import pytest
 import tools
-from launching import compare, write
+from launching import compare, launch, write
 
 STEPS = int(os.environ.get("STEPS", 60))
 SEED = int(os.environ.get("SEED", 1))
@@ -137,6 +137,21 @@ def rustc():
     """The real one, which Cargo also runs in place of rustup's proxy."""
     root = subprocess.check_output([tools.installed("rustc"), "--print", "sysroot"], text=True)
     return f"{root.strip()}/bin/rustc"
+
+
+@pytest.mark.parametrize("number, outcomes", [
+    ("1", ["miss", "source", "source"]),
+    ('std::env::vars().filter(|v| v.1 == "chosen").count()', ["miss", "source", "miss"]),
+    ("std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()", ["miss", "miss", "miss"])])
+def test_a_macro_that_lists_variables_or_reads_the_clock(ingot, tmp_path, rustc, number, outcomes):
+    write(tmp_path, {"user.rs": "pub const N: u64 = m::n!();", "out/keep": "", "m.rs": f"""
+        extern crate proc_macro; use proc_macro::TokenStream;
+        #[proc_macro] pub fn n(_: TokenStream) -> TokenStream {{
+            ({number}).to_string().parse().unwrap() }}"""})
+    subprocess.run([rustc, "-g", "--crate-type=proc-macro", "m.rs"], cwd=tmp_path, check=True)
+    command = (rustc, *"--edition 2021 --crate-type lib user.rs --extern m=libm.so --out-dir out".split())
+    assert [launch(ingot, tmp_path, *command, env=env)
+            for env in ({}, {}, {"SOME": "chosen"})] == outcomes
 
 
 def test_random_steps(ingot, server, machine, tmp_path, rustc):

@@ -68,6 +68,28 @@ def test_the_time_is_not_stored(cc, tmp_path, compiler, macro):
     assert [cc(compiler, "-c", "a.c") for _ in "12"] == ["miss", "miss"]
 
 
+def test_the_time_is_not_stored_where_no_zone_is_read(ingot, tmp_path):
+    write(tmp_path, {"a.c": "char now[] = __TIME__;"})
+    outcomes = [launch(ingot, tmp_path, "gcc", "-c", "a.c", env={"TZ": ":"}) for _ in "12"]
+    assert outcomes == ["miss", "miss"]
+
+
+def test_old_counts_of_coverage_are_removed(ingot, tmp_path):
+    command = ("gcc", "--coverage", "-frandom-seed=1", "-c", "a.c")
+    assert launch(ingot, write(tmp_path, {"a.c": "int f(void) { return 1; }"}), *command) == "miss"
+    launch(ingot, write(tmp_path, {"a.gcda": "old"}), *command)
+    assert not (tmp_path / "a.gcda").exists()
+
+
+def test_gcc_writes_through_a_link(ingot, tmp_path):
+    launch(ingot, write(tmp_path, {"a.c": "int n;", "target": "old"}), "gcc", "-S", "a.c")
+    expected = (tmp_path / "a.s").read_text()
+    (tmp_path / "a.s").unlink()
+    (tmp_path / "a.s").symlink_to("target")
+    launch(ingot, tmp_path, "gcc", "-S", "a.c")
+    assert (tmp_path / "target").read_text() == expected
+
+
 def test_pragma_once_of_gcc_compares_times(cc, tmp_path):
     header = "#pragma once\n+ 1\n"
     write(tmp_path, {"a.c": 'int n = 0\n#include "a.h"\n#include "b.h"\n;', "a.h": header,

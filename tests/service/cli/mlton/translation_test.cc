@@ -43,6 +43,16 @@ TEST(Translation, AnOptionIsSplitUnlessQuoted) {
   EXPECT_THAT(Translate("-link-opt-quote -la\t-lb a.sml"), Contains("--cc-arg=-la\t-lb"));
 }
 
+TEST(Translation, EachOptionGoesToItsOwnStep) {
+  EXPECT_THAT(Translate("-cc-opt -DC -as-opt -DA -link-opt -lb a.sml"),
+              IsSupersetOf({"--c-arg=-DC", "--as-arg=-DA", "--cc-arg=-lb"}));
+}
+
+TEST(Translation, MltonListsSourcesWithoutTheTarget) {
+  EXPECT_EQ(TranslateToMlton(Parse("-target riscv64-linux-gnu -stop f a.mlb")),
+            (Words{"-stop", "f", "a.mlb"}));
+}
+
 TEST(Translation, AnOptionForAnotherPlatformIsLeftOut) {
   const Words words = Translate("-target-link-opt darwin -la -target-link-opt linux -lb a.sml");
   EXPECT_THAT(words, Not(Contains("--cc-arg=-la")));
