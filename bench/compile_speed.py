@@ -1,8 +1,8 @@
 #!/usr/bin/python3
-"""Times compiles through a running daemon: cold against MLton's back end, from source against all of
-MLton, after small edits, on one thread and two, as a program grows, for WebAssembly against Wasmer,
-and for a tiny program. docs/performance.md gives the method. The exit status is 1 if a warm compile
-gives other bytes than a cold one."""
+"""Times compiles through a running daemon: cold against MLton's back end, from source against all
+of MLton, after small edits, on one thread and two, as a program grows, for WebAssembly against
+Wasmer, and for a tiny program. docs/performance.md gives the method. The exit status is 1 if a warm
+compile gives other bytes than a cold one."""
 
 import argparse
 import contextlib
@@ -185,8 +185,10 @@ class Study:
         print_head("A tiny program to an object: the median wall milliseconds",
                    "A hit", "No cache", "Difference")
         with self.daemon() as daemon:
-            rounds = [[1000 * self.build(daemon, TINY_PROGRAM, *flags, verb="compile").wall
-                       for flags in ([], ["--no-cache"])] for _ in range(50 * self.options.runs)]
+            def milliseconds(*flags: str) -> float:
+                return 1000 * self.build(daemon, TINY_PROGRAM, *flags, verb="compile").wall
+            rounds = [(milliseconds(), milliseconds("--no-cache"))
+                      for _ in range(50 * self.options.runs)]
         hit, miss = (statistics.median(column) for column in zip(*rounds))
         print_row(f"{hit:.1f}", f"{miss:.1f}", f"{miss - hit:.1f}")
 

@@ -63,7 +63,8 @@ def edited(source: pathlib.Path, original: pathlib.Path, kind: str,
     pattern, replacement = CHANGES[kind]
     lines = text.splitlines(keepends=True)
     places = [index for index, line in enumerate(lines) if re.search(pattern, line)]
-    start = len(lines) // 2 if seed is None else random.Random(f"{kind}{seed}").randrange(len(lines))
+    chance = random.Random(f"{kind}{seed}")
+    start = len(lines) // 2 if seed is None else chance.randrange(len(lines))
     places.sort(key=lambda index: (index - start) % len(lines))
     for index in places[::max(len(places) // MOST_TRIES, 1)][:MOST_TRIES]:
         line = re.sub(pattern, replacement, lines[index], count=1)

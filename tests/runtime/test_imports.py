@@ -38,12 +38,14 @@ def test_another_type_fails_the_link(build, exported, imported, shown):
 
 def test_the_names_of_types_do_not_count(build):
     build(LIST.format("Mine", "i8") + "import global @f: Mine\n" + MAIN,
-          LIST.format("Yours", "i8").replace("Cons", "Pair") + "export global @f: Yours = new[Nil]\n")
+          LIST.format("Yours", "i8").replace("Cons", "Pair")
+          + "export global @f: Yours = new[Nil]\n")
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold"])
 def test_the_linker_alone_notices(build, build_dir, tmp_path, linker):
-    for name, text in [("a", TWICE), ("b", "import func @f(i64) -> i64\n"), ("c", "import func @f()\n")]:
+    for name, text in [("a", TWICE), ("b", "import func @f(i64) -> i64\n"),
+                       ("c", "import func @f()\n")]:
         build(text, command="compile", flags=["-o", f"{name}.o"])
     link = ["cc", f"-fuse-ld={linker}", "-shared", "-o", "lib.so", "a.o"]
     assert subprocess.run([*link, "b.o"], cwd=tmp_path).returncode == 0

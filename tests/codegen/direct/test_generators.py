@@ -48,7 +48,8 @@ def run(ingot, tmp_path):
 
 @pytest.mark.parametrize("flags, expected", [
     ("-O0", "direct"), ("-O1", "direct"), ("-O2", "direct llvm"), ("-O3", "llvm"),
-    ("--pipeline O3", "llvm"), ("-O0 --generator llvm", "llvm"), ("-O3 --generator direct", "direct"),
+    ("--pipeline O3", "llvm"), ("-O0 --generator llvm", "llvm"),
+    ("-O3 --generator direct", "direct"),
     ("-O1 --generator auto", "direct"), ("-O1 --target aarch64-linux-gnu", "direct"),
     ("-O1 --target riscv64-linux-gnu", "llvm"), ("-O1 --emit asm", "llvm")])
 def test_the_level_and_the_flag_choose_the_generator(ingot, tmp_path, flags, expected):
@@ -75,8 +76,9 @@ def test_what_the_direct_generator_cannot_do_is_refused(ingot, tmp_path, name, f
 def test_direct_functions_are_cached_apart_from_llvms(ingot, daemon, tmp_path):
     def reused(number, *flags):
         (tmp_path / "p.ing").write_text(TWO_KINDS.replace("add %n, %n", f"add %n, {number}"))
-        return json.loads(ingot("compile", tmp_path / "p.ing", "-o", tmp_path / "p.o", "--json",
-                                "--server", daemon.address, "-O1", *flags).stdout)["functions"]["reused"]
+        result = ingot("compile", tmp_path / "p.ing", "-o", tmp_path / "p.o", "--json",
+                       "--server", daemon.address, "-O1", *flags)
+        return json.loads(result.stdout)["functions"]["reused"]
     assert [reused(1), reused(2), reused(3, "--generator", "llvm")] == [0, 1, 0]
 
 
@@ -104,7 +106,8 @@ def test_division_by_each_kind_of_constant(run, target, bits):
     calls = "".join(f" call @all({left})\n" for left in numbers)
     printed = run(f"func @all(%n: i{bits}) {{\n{body} return\n}}\n"
                   f"func @main() {{\n{calls} return\n}}\n", target)
-    assert printed == [str(divided(op, left, right, bits)) for left in numbers for op, right in cases]
+    assert printed == [str(divided(op, left, right, bits))
+                       for left in numbers for op, right in cases]
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -140,7 +143,8 @@ done(%result: i64):
  return %result
 }}
 func @main() {{
-""" + "".join(f" %r{n} = call @far({n})\n call @line(%r{n})\n" for n in (4, 5, 101)) + " return\n}\n"
+""" + "".join(f" %r{n} = call @far({n})\n call @line(%r{n})\n" for n in (4, 5, 101))
+    text += " return\n}\n"
     assert run(text, target) == ["4", str(expected), "101"]
 
 
@@ -150,7 +154,8 @@ def test_thousands_of_values_live_through_thousands_of_blocks(ingot, tmp_path, t
     tools.need_toolchain(target)
     count = 6000
     text = "func @wide(%s0: i64) -> i64 {\n" + "".join(
-        f" %v{i} = mul %s0, {i}\n %zero{i}: bool = ult %v{i}, 1\n if %zero{i} then early else b{i}\nb{i}:\n"
+        f" %v{i} = mul %s0, {i}\n %zero{i}: bool = ult %v{i}, 1\n"
+        f" if %zero{i} then early else b{i}\nb{i}:\n"
         for i in range(1, count))
     text += "".join(f" %s{i} = add %s{i - 1}, %v{i}\n" for i in range(1, count))
     text += f" return %s{count - 1}\nearly:\n return 0\n}}\n"
@@ -165,9 +170,10 @@ def test_debug_information_passes_llvms_verifier(ingot, repository, tmp_path, ta
     ingot("compile", repository / "examples/lists.ing", "-O1", "-g", "--target", target,
           "-o", tmp_path / "p.o")
     subprocess.run(["llvm-dwarfdump-22", "--verify", "--quiet", tmp_path / "p.o"], check=True)
-    dump = subprocess.check_output(["llvm-dwarfdump-22", "--eh-frame", "--debug-line", tmp_path / "p.o"],
-                                   text=True)
-    assert "lists.ing" in dump and "prologue_end" in dump and re.search(r"CFA=(RSP|WSP|SP)\+\d\d", dump)
+    dump = subprocess.check_output(
+        ["llvm-dwarfdump-22", "--eh-frame", "--debug-line", tmp_path / "p.o"], text=True)
+    assert "lists.ing" in dump and "prologue_end" in dump
+    assert re.search(r"CFA=(RSP|WSP|SP)\+\d\d", dump)
 
 
 @pytest.mark.parametrize("target", [*TARGETS, "riscv64-linux-gnu"])

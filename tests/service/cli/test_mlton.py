@@ -47,11 +47,13 @@ def drop_in(ingot, bin_dir, mlton, tmp_path):
 def test_a_makefiles_command(drop_in, tmp_path):
     write(tmp_path, {
         "src/tool.sml": 'val now = _import "Time_now" private reentrant: unit -> int;\n'
-                        'val () = print (Int.toString (now ()) ^ concat (CommandLine.arguments ()))',
+                        'val () = print (Int.toString (now ()) ^ '
+                        'concat (CommandLine.arguments ()))',
         "own.c": '#include "export.h"\n#include "ml-types.h"\n'
                  "PRIVATE Int32 Time_now(void) { return sizeof TEXT + MORE; }\n"})
     drop_in("@MLton", "ram-slop", "0.7", "--", *FFI, "-target", "self", "-codegen", "c",
-            "-runtime", "stop", "-cc-opt-quote", '-DTEXT="a b"', "-target-cc-opt", "linux", "-DMORE=10",
+            "-runtime", "stop", "-cc-opt-quote", '-DTEXT="a b"',
+            "-target-cc-opt", "linux", "-DMORE=10",
             "-target-cc-opt", "darwin", "-no-such-flag", "src/tool.sml", "own.c")
     assert output_of(tmp_path / "src/tool", "@MLton", "--") == "14@MLton--"
 
@@ -61,7 +63,8 @@ def test_c_and_assembly_get_their_own_options(drop_in, tmp_path):
                      "m.sml": '''val (a, _) = _symbol "a": (unit -> int) * (int -> unit);
                          val c = _import "c": unit -> int;
                          val () = print (Int.toString (10 * a () + c ()))'''})
-    built = drop_in(*FFI, "-as-opt", "-DN=5", "-cc-opt", "-DN=6 -x c -lmissing", "m.sml", "a.S", "c.c")
+    built = drop_in(*FFI, "-as-opt", "-DN=5", "-cc-opt", "-DN=6 -x c -lmissing",
+                    "m.sml", "a.S", "c.c")
     assert built.stderr == ""
     assert output_of(tmp_path / "m") == "56"
 
@@ -86,14 +89,17 @@ def test_every_flag_of_mlton_is_known(drop_in, mlton):
     for flag in flags:
         values = ["linux", "1"] if flag.startswith("-target-") else ["1"]
         errors = drop_in(flag, *values, "-no-such-flag", "1", "a.sml", status=2).stderr
-        assert "has no flag -no-such-flag" in errors or f"{flag} 1 is not" in errors or flag == "-target"
+        is_known = "has no flag -no-such-flag" in errors or f"{flag} 1 is not" in errors
+        assert is_known or flag == "-target"
 
 
 def test_the_history_of_an_exception(ingot, mlton, tmp_path):
-    write(tmp_path, {"h.sml": 'fun f x = if x = 0 then raise Fail "no" else f (x - 1) handle Div => 0\n'
+    write(tmp_path, {"h.sml": 'fun f x = if x = 0 then raise Fail "no" '
+                              'else f (x - 1) handle Div => 0\n'
                               "val _ = f (length (CommandLine.arguments ()) + 2)\n"})
     for flags in (["-O2"], ["-O0", "-g"]):
-        result = ingot("run", *flags, "-const", "Exn.keepHistory true", "h.sml", cwd=tmp_path, status=1)
+        result = ingot("run", *flags, "-const", "Exn.keepHistory true", "h.sml",
+                       cwd=tmp_path, status=1)
         assert result.stderr.splitlines() == [
             "unhandled exception: Fail: no", "with history:", "\tf.<raise> h.sml 1.31",
             *["\tf h.sml 1.5"] * 3, "\t<main>"]
@@ -142,7 +148,8 @@ def descendants(process):
 @pytest.mark.parametrize("flags", [[], ["--no-cache"]])
 @pytest.mark.parametrize("program", ["mlton", "cc"])
 def test_a_terminated_build_leaves_nothing(ingot, repository, tmp_path, program, flags):
-    write(tmp_path, {"a.sml": "", f"bin/{program}": f"#!/bin/sh\nsleep 600 &\n: >{tmp_path}/started\nwait\n"})
+    write(tmp_path, {"a.sml": "",
+                     f"bin/{program}": f"#!/bin/sh\nsleep 600 &\n: >{tmp_path}/started\nwait\n"})
     (tmp_path / "bin" / program).chmod(0o755)
     (tmp_path / "tmp").mkdir()
     source = tmp_path / "a.sml" if program == "mlton" else repository / "examples/fib.ing"
@@ -166,7 +173,8 @@ class Project:
 
     def __init__(self, folder):
         self.roots = [folder / "one/app", folder / "far/two/app"]
-        self.states = [{name: values[0] for name, values in self.CHOICES.items()} for _ in self.roots]
+        self.states = [{name: values[0] for name, values in self.CHOICES.items()}
+                       for _ in self.roots]
 
     def write(self, checkout):
         state = self.states[checkout]
@@ -181,8 +189,9 @@ class Project:
         """Returns whether the front end was spared."""
         self.write(checkout)
         state = self.states[checkout]
-        result = ingot("run", "-O0", "--explain", "-mlb-path-map", "paths", "-default-type", state["flag"],
-                       *flags, "app.mlb", cwd=self.roots[checkout], **options)
+        result = ingot("run", "-O0", "--explain", "-mlb-path-map", "paths",
+                       "-default-type", state["flag"], *flags, "app.mlb",
+                       cwd=self.roots[checkout], **options)
         part = pathlib.Path(state["part"].replace("$(PART)", state["map"])).stem
         assert result.stdout == part + state[part] + state["flag"].removeprefix("int")
         return "front-end: hit" in result.stderr

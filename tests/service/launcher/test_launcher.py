@@ -34,8 +34,8 @@ def test_messages_and_files_are_replayed(cc, tmp_path, flags):
 
 
 @pytest.mark.parametrize("flags, expected", [
-    ("-g", "bitcode"), ("-O2 -g -gsplit-dwarf", "bitcode"), ("-g -gembed-source", "miss"), ("-g -gz", "miss"),
-    ("-g -flto", "miss")])
+    ("-g", "bitcode"), ("-O2 -g -gsplit-dwarf", "bitcode"), ("-g -gembed-source", "miss"),
+    ("-g -gz", "miss"), ("-g -flto", "miss")])
 def test_checksums_of_sources_are_not_in_the_key(cc, tmp_path, flags, expected):
     write(tmp_path, {"a.c": '#include "a.h"\n#include "b.h"\nint f(A a) { B b = a; return b; }',
                      "a.h": "typedef int A;", "b.h": "typedef long B;"})

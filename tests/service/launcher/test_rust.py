@@ -59,9 +59,10 @@ def test_cargo(ingot, bin_dir, tmp_path):
     assert build(two, ENDING="!")[0][0] == "7 two!\n"
 
 
+LIBRARY = "mod part;\npub fn f() -> usize { part::N + other::n() }\n"
 # {root} is the checkout's own path, and {one} always the first's.
 FILES = {
-    "src/lib.rs": ["mod part;\npub fn f() -> usize { part::N + other::n() }\n" + ending for ending in [
+    "src/lib.rs": [LIBRARY + ending for ending in [
         "", "// A comment.", "fn unused() {}", "pub fn broken(", "pub const F: &str = file!();",
         'pub fn g() -> usize { include_str!("data").len() }',
         'pub fn g() -> usize { option_env!("WHERE").unwrap_or("").len() }',
@@ -149,7 +150,8 @@ def test_a_macro_that_lists_variables_or_reads_the_clock(ingot, tmp_path, rustc,
         #[proc_macro] pub fn n(_: TokenStream) -> TokenStream {{
             ({number}).to_string().parse().unwrap() }}"""})
     subprocess.run([rustc, "-g", "--crate-type=proc-macro", "m.rs"], cwd=tmp_path, check=True)
-    command = (rustc, *"--edition 2021 --crate-type lib user.rs --extern m=libm.so --out-dir out".split())
+    command = (rustc,
+               *"--edition 2021 --crate-type lib user.rs --extern m=libm.so --out-dir out".split())
     assert [launch(ingot, tmp_path, *command, env=env)
             for env in ({}, {}, {"SOME": "chosen"})] == outcomes
 

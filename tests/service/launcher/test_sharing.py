@@ -117,7 +117,8 @@ def test_one_word_and_a_link_with_a_compilers_name(ingot, bin_dir, tmp_path, com
 def test_files_of_settings(ingot, bin_dir, start_daemon, tmp_path):
     daemon = start_daemon("--token-file", write(tmp_path, {"token": "t" * 32}) / "token")
     write(tmp_path, {
-        "project/.ingot.conf": f"\ufeff# Ours.\r\nserver = {daemon.address}\r\ncache_dir = kept\r\n",
+        "project/.ingot.conf":
+            f"\ufeff# Ours.\r\nserver = {daemon.address}\r\ncache_dir = kept\r\n",
         "user/ingot/ingot.conf": "server = nowhere\ntoken_file = ../../token\n",
         "project/src/a.c": "int n;", "elsewhere/keep": ""})
     env = {**ingot.environment, "XDG_CONFIG_HOME": str(tmp_path / "user")}
@@ -127,7 +128,8 @@ def test_files_of_settings(ingot, bin_dir, start_daemon, tmp_path):
                               cwd=tmp_path / folder, env={**env, **more}, capture_output=True,
                               text=True)
 
-    for folder, more in (("project/src", {}), ("elsewhere", {}), ("project", {"INGOT_DISABLE": "1"})):
+    for folder, more in (("project/src", {}), ("elsewhere", {}),
+                         ("project", {"INGOT_DISABLE": "1"})):
         assert compile_in(folder, **more).returncode == 0
     ingot("flush", cwd=tmp_path / "project", env=env)
     stats = json.loads(ingot("stats", "--json", cwd=tmp_path / "project", env=env).stdout)

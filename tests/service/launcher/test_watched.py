@@ -187,7 +187,8 @@ class Precompiled:
 @pytest.mark.parametrize("name", ALL_CXX)
 def test_checkouts_share_what_they_make_with_a_precompiled_header(ingot, cc, tmp_path, name):
     one, two = (Precompiled(ingot, tmp_path / root, name) for root in ("one", "the/other"))
-    assert [one.make(), one.use(cc), one.make(), one.use(cc)] == ["miss", "miss", "source", "source"]
+    assert [one.make(), one.use(cc)] == ["miss", "miss"]
+    assert [one.make(), one.use(cc)] == ["source", "source"]
     assert [two.make(), two.use(cc)] == ["miss", "source"]
     write(two.root, {"all.h": "#include <cstddef>\nenum { kLimit = 2 };\n"})
     assert [two.make(), two.use(cc)] == ["miss", "miss"]

@@ -93,7 +93,8 @@ def test_time_is_shared_among_inlined_functions(profiled, flags):
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 def test_an_uncaught_exception_prints_its_stack(profiled, level):
     run = profiled("uncaught.ing", "--profile", "call-stack", level).run
-    stack = "  in inner (uncaught.ing:{})\n  in outer (uncaught.ing:10)\n  in main (uncaught.ing:17)\n"
+    stack = ("  in inner (uncaught.ing:{})\n  in outer (uncaught.ing:10)\n"
+             "  in main (uncaught.ing:17)\n")
     assert run.returncode == 1
     assert run.stderr.startswith(stack.format(5) + "ingot: uncaught exception\n" + stack.format(6))
 
@@ -106,7 +107,8 @@ __attribute__((destructor)) static void show(void) {
   for (; stack != 0; stack = ingot_source_stack_below(stack))
     printf("%s:%u ", ingot_source_stack_top(stack)->name, ingot_source_stack_top(stack)->line);
 }""")
-    run = ingot("run", "--profile", "call-stack", PROGRAMS / "uncaught.ing", tmp_path / "read.c", status=1)
+    run = ingot("run", "--profile", "call-stack", PROGRAMS / "uncaught.ing", tmp_path / "read.c",
+                status=1)
     assert run.stdout == "inner:6 outer:10 main:17 "
 
 
