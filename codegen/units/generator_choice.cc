@@ -58,9 +58,9 @@ double WorkInNumericLoops(const ir::Function& function) {
 bool LlvmPays(const ir::Function& function) {
   double length = 0;
   for (const ir::Block& block : function.blocks) length += static_cast<double>(block.length());
-  const bool is_hot = function.runs
-                          ? analysis::RunCounts(function).work() >= kLeastProfiledRuns * length
-                          : WorkInNumericLoops(function) >= kLeastGuessedRuns * length;
+  // A profile only adds to the guess: a stale one has no counts for the loops that were edited.
+  const bool is_hot = analysis::RunCounts(function).work() >= kLeastProfiledRuns * length ||
+                      WorkInNumericLoops(function) >= kLeastGuessedRuns * length;
   return is_hot && !IsTangled(function);
 }
 

@@ -98,10 +98,12 @@ def build(arguments: argparse.Namespace, programs: pathlib.Path) -> int:
             return 0
         profile = arguments.profile and api.ProfileOptions(mode=PROFILE_MODES[arguments.profile],
                                                            stack=arguments.profile_stack)
+        is_optimized = arguments.level == 2
         code = compiler.compile(
             [api.Input(name=name, format=api.FORMAT_PROTOBUF, content=module), *profiles],
             api.CompileOptions(level=LEVELS[arguments.level],
-                               passes=compiler.optimizations() if arguments.level == 2 else None,
+                               passes=compiler.optimizations() if is_optimized else None,
+                               generator=api.GENERATOR_LLVM if is_optimized else None,
                                targets=[api.Target(triple=arguments.target)], profile=profile,
                                debug_info=arguments.debug_info, runtime_abi=RUNTIME_ABI))
     with tempfile.TemporaryDirectory() as folder:

@@ -61,6 +61,15 @@ def test_the_level_and_the_flag_choose_the_generator(ingot, tmp_path, flags, exp
     assert ran == set(expected.split())
 
 
+@pytest.mark.parametrize("function, runs, has_llvm", [(1, 1, True), (2, 1, False), (2, 9999, True)])
+def test_a_profile_only_adds_to_what_llvm_gets(ingot, tmp_path, function, runs, has_llvm):
+    text = TWO_KINDS.split("export")[function].replace(" {", f" runs {runs} {{")
+    (tmp_path / "p.ing").write_text("export" + text)
+    report = json.loads(ingot("compile", tmp_path / "p.ing", "-o", tmp_path / "p.o", "--no-cache",
+                              "--json").stdout)
+    assert any(each["name"] == "llvm-codegen" for each in report["passes"]) == has_llvm
+
+
 @pytest.mark.parametrize("name, flags, message", [
     ("p.ing", ["--target", "riscv64-linux-gnu"], "does not serve riscv64-linux-gnu"),
     ("p.ing", ["--emit", "asm"], "writes only objects"),
