@@ -2,6 +2,7 @@
 #include "pipeline/ir/confined_values.h"
 
 #include <algorithm>
+#include <atomic>
 #include <tuple>
 
 #include "pipeline/ir/c_struct.h"
@@ -265,10 +266,13 @@ std::vector<ValueId> ConfinedValues::NeededIn(const Block& block) const {
   return needed;
 }
 
-Loans::Loans(const Module& module)
+Loans::Loans(const Module& module, Executor& executor)
     : params(module.functions.size()), results(module.functions.size()) {
-  const auto starts_loan = [&](const Function& function) { return StartsLoan(module, function); };
-  if (std::ranges::none_of(module.functions, starts_loan)) return;
+  std::atomic<bool> has_any = false;
+  executor.ParallelFor(module.functions.size(), [&](size_t index) {
+    if (!has_any && StartsLoan(module, module.functions[FunctionId(index)])) has_any = true;
+  });
+  if (!has_any) return;
   const LoanGraph graph(module);
   const DepthFirstWalk lent = graph.Walk();
   for (const FunctionId id : module.functions.ids()) {

@@ -21,6 +21,7 @@
 #include "absl/types/span.h"
 #include "pipeline/ir/graph.h"
 #include "pipeline/ir/module.h"
+#include "pipeline/support/executor.h"
 
 namespace ingot::ir {
 
@@ -34,7 +35,7 @@ enum class Confinement : uint8_t {
 struct Loans {
   using Indexes = std::set<uint32_t>;
 
-  explicit Loans(const Module& module);
+  Loans(const Module& module, Executor& executor);
 
   IdVector<FunctionId, Indexes> params, results;
 };

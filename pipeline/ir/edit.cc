@@ -37,16 +37,40 @@ IdVector<Key, Key> KeepMarked(IdVector<Key, Item>& items, const IdVector<Key, bo
   return renamed;
 }
 
+// The declarations that a body names, each perhaps more than once.
+struct Mentions {
+  Mentions() = default;
+  explicit Mentions(const Function& function) {
+    for (const Block& block : function.blocks) {
+      ForEachUse(block, [&](ValueId value) {
+        if (function.values[value].is_global()) globals.push_back(function.values[value].global());
+      });
+      ForEachInstruction(block, [&](const Instruction& instruction) {
+        if (instruction.Names(Immediate::kFunction)) functions.push_back(instruction.function());
+        if (instruction.Names(Immediate::kForeign)) foreigns.push_back(instruction.foreign());
+      });
+    }
+  }
+
+  std::vector<FunctionId> functions;
+  std::vector<GlobalId> globals;
+  std::vector<ForeignId> foreigns;
+};
+
 // What the entry and the exports reach.
 class UsedDeclarations {
  public:
-  explicit UsedDeclarations(const Module& module)
+  UsedDeclarations(const Module& module, Executor& executor)
       : functions(module.functions.size(), false),
         globals(module.globals.size(), false),
         foreigns(module.foreigns.size(), false) {
+    std::vector<Mentions> mentions(module.functions.size());
+    executor.ParallelFor(mentions.size(), [&](size_t index) {
+      mentions[index] = Mentions(module.functions[FunctionId(index)]);
+    });
     UseRoots(module);
     while (!open_functions_.empty() || !open_globals_.empty()) {
-      for (const FunctionId id : std::exchange(open_functions_, {})) Scan(module.functions[id]);
+      for (const FunctionId id : std::exchange(open_functions_, {})) Use(mentions[id.index]);
       for (const GlobalId id : std::exchange(open_globals_, {})) {
         for (const Value& arg : module.globals[id].args) Use(arg);
         Use(module.globals[id].function);
@@ -85,14 +109,10 @@ class UsedDeclarations {
     open_globals_.push_back(value.global());
   }
 
-  void Scan(const Function& function) {
-    for (const Block& block : function.blocks) {
-      ForEachUse(block, [&](ValueId value) { Use(function.values[value]); });
-      ForEachInstruction(block, [&](const Instruction& instruction) {
-        if (instruction.Names(Immediate::kFunction)) Use(instruction.function());
-        if (instruction.Names(Immediate::kForeign)) foreigns[instruction.foreign()] = true;
-      });
-    }
+  void Use(const Mentions& mentions) {
+    for (const FunctionId id : mentions.functions) Use(id);
+    for (const GlobalId id : mentions.globals) Use(Value::OfGlobal({}, id));
+    for (const ForeignId id : mentions.foreigns) foreigns[id] = true;
   }
 
   std::vector<FunctionId> open_functions_;  // Used, but not yet scanned.
@@ -282,8 +302,8 @@ void ReplaceUses(Function& function, IdVector<ValueId, ValueId> replacements) {
   }
 }
 
-size_t RemoveUnusedDeclarations(Module& module) {
-  const UsedDeclarations used(module);
+size_t RemoveUnusedDeclarations(Module& module, Executor& executor) {
+  const UsedDeclarations used(module, executor);
   const size_t removed = std::ranges::count(used.functions, false) +
                          std::ranges::count(used.globals, false) +
                          std::ranges::count(used.foreigns, false);
@@ -300,7 +320,8 @@ size_t RemoveUnusedDeclarations(Module& module) {
     if (global.function.valid()) global.function = functions[global.function];
   }
   const bool has_lost_globals = module.globals.size() < globals.size();
-  for (Function& function : module.functions) {
+  executor.ParallelFor(module.functions.size(), [&](size_t index) {
+    Function& function = module.functions[FunctionId(index)];
     if (has_lost_globals) RenumberValues(function, translate);
     for (Block& block : function.blocks) {
       ForEachInstruction(block, [&](Instruction& user) {
@@ -308,7 +329,7 @@ size_t RemoveUnusedDeclarations(Module& module) {
         if (user.Names(Immediate::kForeign)) user.set_foreign(foreigns[user.foreign()]);
       });
     }
-  }
+  });
   return removed;
 }
 

@@ -10,6 +10,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/types/span.h"
 #include "pipeline/ir/module.h"
+#include "pipeline/support/executor.h"
 
 namespace ingot::ir {
 
@@ -55,7 +56,7 @@ void ReplaceUses(Function& function, IdVector<ValueId, ValueId> replacements);
 
 // Removes the functions, globals and foreigns that neither the entry nor an export reaches, and
 // renumbers the rest in their old order. Gives the number removed.
-size_t RemoveUnusedDeclarations(Module& module);
+size_t RemoveUnusedDeclarations(Module& module, Executor& executor);
 
 // Declares a part of the runtime. It is named by its symbol, and as many `mark`s as make it unique.
 ForeignId AddRuntimeForeign(Module& module, Foreign foreign, char mark);

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "pipeline/ir/ids.h"
 #include "pipeline/ir/immediates.h"
@@ -52,6 +53,10 @@ struct Value {
   bool is_global() const { return kind == Kind::kGlobal; }
   GlobalId global() const { return GlobalId(bits); }
   friend auto operator<=>(const Value&, const Value&) = default;
+  template <typename Hash>
+  friend Hash AbslHashValue(Hash hash, const Value& value) {
+    return Hash::combine(std::move(hash), value.type, value.kind, value.bits);
+  }
 };
 
 struct Instruction {
@@ -184,7 +189,7 @@ class Function {
   }
 
  private:
-  std::map<Value, ValueId> interned_;
+  absl::flat_hash_map<Value, ValueId> interned_;
 };
 
 // An immutable name for a value that exists before the program starts. Its fields may be mutable.

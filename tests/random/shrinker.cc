@@ -188,7 +188,8 @@ std::optional<Case> Apply(const Step& step, const Case& failing) {
   step(next);
   for (ir::Function& function : next.module.functions) ir::RemoveUnreachableBlocks(function);
   if (!ir::Verify(next.module).ok()) return std::nullopt;
-  ir::RemoveUnusedDeclarations(next.module);
+  SerialExecutor executor;
+  ir::RemoveUnusedDeclarations(next.module, executor);
   return SizeOf(next) < SizeOf(failing) ? std::optional(std::move(next)) : std::nullopt;
 }
 

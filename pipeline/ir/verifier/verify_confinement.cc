@@ -73,7 +73,8 @@ absl::Status CheckBody(const Module& module, FunctionId id, const Loans* loans,
 
 absl::Status VerifyConfinement(const Module& module) {
   if (module.stage < Stage::kLaidOut) return absl::OkStatus();
-  const Loans loans(module);
+  SerialExecutor executor;
+  const Loans loans(module, executor);
   const IdVector<FunctionId, bool> escapes = EscapingFunctions(module);
   for (const FunctionId id : module.functions.ids()) {
     INGOT_RETURN_IF_ERROR(CheckBody(module, id, &loans, escapes[id]));

@@ -203,8 +203,7 @@ class Inliner {
     INGOT_RETURN_IF_ERROR(Tidy());
     InlineSmall();
     INGOT_RETURN_IF_ERROR(Tidy());
-    if (options_.once) InlineOnlyCalls();
-    INGOT_RETURN_IF_ERROR(Tidy());
+    if (options_.once && InlineOnlyCalls()) INGOT_RETURN_IF_ERROR(Tidy());
     if (options_.early_exits > 0) InlineEarlyExits();
     return absl::OkStatus();
   }
@@ -216,12 +215,27 @@ class Inliner {
           ir::RemoveUnreachableBlocks(function);
           context.changes.Add("loops", LoopSelfTailCalls(function, context.id));
         }));
-    context_.changes.Add("unused-declarations", ir::RemoveUnusedDeclarations(module_));
+    context_.changes.Add("unused-declarations",
+                         ir::RemoveUnusedDeclarations(module_, context_.executor()));
     sizes_.resize(module_.functions.size());
     context_.executor().ParallelFor(sizes_.size(), [&](size_t index) {
       sizes_[FunctionId(index)] = SizeOf(module_.functions[FunctionId(index)]);
     });
     return absl::OkStatus();
+  }
+
+  // By the index of a function, and then of a block.
+  std::vector<std::vector<bool>> FindBlocksInLoops() {
+    std::vector<std::vector<bool>> is_in_loop(module_.functions.size());
+    context_.executor().ParallelFor(is_in_loop.size(), [&](size_t index) {
+      const Function& function = module_.functions[FunctionId(index)];
+      if (function.blocks.empty()) return;
+      const analysis::LoopForest loops(ir::ControlFlowGraph(function), ir::kEntryBlock.index);
+      for (const BlockId id : function.blocks.ids()) {
+        is_in_loop[index].push_back(loops.Depth(id.index) > 0);
+      }
+    });
+    return is_in_loop;
   }
 
   // Inlines, one level deep, the calls for which `body_of` gives a body, while there is room.
@@ -260,6 +274,7 @@ class Inliner {
     const auto is_hot = [&](size_t size, uint64_t count) {
       return count >= least_hot && size <= options_.hot;
     };
+    const std::vector<std::vector<bool>> is_in_loop = FindBlocksInLoops();
     IdVector<FunctionId, bool> is_finished(calls.size(), false);  // And not recursive.
     for (const absl::Span<const uint32_t> members : MembersOf(components)) {
       std::map<FunctionId, std::pair<Function, size_t>> copies;  // With their sizes.
@@ -267,11 +282,10 @@ class Inliner {
         const FunctionId id(node);
         const Function& caller = module_.functions[id];
         if (caller.blocks.empty()) continue;
-        const analysis::LoopForest loops(ir::ControlFlowGraph(caller), ir::kEntryBlock.index);
         const auto is_worth_it = [&](size_t size, BlockId site, uint64_t count) {
           if (size <= options_.small / 2 || is_hot(size, count)) return true;
           if (size > options_.small || (caller.runs && count == 0)) return false;
-          return loops.Depth(site.index) > 0 || PassesNewObject(caller.blocks[site]);
+          return is_in_loop[node][site.index] || PassesNewObject(caller.blocks[site]);
         };
         InlineCalls(id, "small-calls", [&](FunctionId callee, BlockId site, uint64_t count) {
           const bool is_chosen = is_finished[callee] && is_worth_it(sizes_[callee], site, count);
@@ -297,7 +311,8 @@ class Inliner {
   }
 
   // From the callers down, so that a chain of such functions is copied once and not at every link.
-  void InlineOnlyCalls() {
+  // Tells whether it copied any.
+  bool InlineOnlyCalls() {
     const ir::Graph calls = ir::CallGraph(module_);
     const IdVector<FunctionId, bool> escapes = ir::EscapingFunctions(module_);
     const auto has_one_call = [&](FunctionId id) {
@@ -307,6 +322,7 @@ class Inliner {
     for (const FunctionId id : module_.functions.ids()) {
       if (!has_one_call(id)) callers.push_back(id);
     }
+    bool has_copied = false;
     while (!callers.empty()) {
       const FunctionId id = callers.back();
       callers.pop_back();
@@ -322,8 +338,10 @@ class Inliner {
         Splice(module_, caller, site, module_.functions[callee]);
         sizes_[id] += sizes_[callee];
         context_.changes.Add("only-calls");
+        has_copied = true;
       }
     }
+    return has_copied;
   }
 
   void InlineEarlyExits() {
@@ -332,14 +350,14 @@ class Inliner {
       parts[FunctionId(index)] = EarlyExitsOf(module_, FunctionId(index), options_.early_exits);
     });
     const ir::Components components(ir::CallGraph(module_));
+    const std::vector<std::vector<bool>> is_in_loop = FindBlocksInLoops();
     for (const FunctionId id : module_.functions.ids()) {
       const Function& caller = module_.functions[id];
       if (caller.blocks.empty() || WrapsOwnResult(caller, id)) continue;
-      const analysis::LoopForest loops(ir::ControlFlowGraph(caller), ir::kEntryBlock.index);
       const size_t old_blocks = caller.blocks.size();
       InlineCalls(id, "early-exits", [&](FunctionId callee, BlockId site, uint64_t count) {
-        const bool repeats =
-            components.of[callee.index] == components.of[id.index] || loops.Depth(site.index) > 0;
+        const bool repeats = components.of[callee.index] == components.of[id.index] ||
+                             is_in_loop[id.index][site.index];
         const bool is_cold = caller.runs && count == 0;
         const bool is_tail_call = caller.blocks[site].terminator.op == Op::kTailCall;
         const bool is_chosen = parts[callee] && repeats && !is_cold && !is_tail_call;

@@ -455,34 +455,54 @@ size_t MovePiecesOut(Module& module, Function& whole, const Cuts& cuts, size_t e
   return number;
 }
 
+struct Plan {
+  Cuts cuts;
+  size_t kept_in_heap = 0;
+};
+
+// Readies a function for its cuts, if it is to have any. It reads no other body.
+std::optional<Plan> Prepare(Module& module, FunctionId id, const ir::Loans& loans,
+                            const SplitOptions& options, uint64_t least_hot) {
+  Function& whole = module.functions[id];
+  if (!IsWorthSplitting(whole, options.size)) return std::nullopt;
+  const auto find_confined = [&] {
+    return ir::ConfinedValues(module, whole, ir::Confinement::kEither, &loans, id);
+  };
+  const ir::ConfinedValues confined = find_confined();
+  if (confined.escapes()) return std::nullopt;
+  SplitLongBlocks(whole, confined, options.size);
+  ir::Compact(whole);
+  GroupWideSwitches(whole, options.size);
+  ir::Compact(whole);
+  std::vector<ValueId> long_lives;
+  if (CanKeepInHeap(module, loans, id)) {
+    long_lives = FindLongLives(module, whole, FreeVariables(whole, find_confined()),
+                               Crossing::kInstructions, options.max_live);
+    if (!long_lives.empty()) KeepInHeap(whole, long_lives);
+  }
+  return Plan{ChooseCuts(whole, find_confined(), options, least_hot), long_lives.size()};
+}
+
 void SplitFunctions(Module& module, ModuleContext& context, const SplitOptions& options) {
   ir::FreshNames names(module, ir::FreshNames::Avoid::kSymbols);
-  const ir::Loans loans(module);
+  const ir::Loans loans(module, context.executor());
   const uint64_t least_hot = analysis::LeastHotCount(module);
-  for (const FunctionId id : module.functions.ids()) {
-    if (!IsWorthSplitting(module.functions[id], options.size)) continue;
-    const auto confined_in = [&](const Function& function) {
-      return ir::ConfinedValues(module, function, ir::Confinement::kEither, &loans, id);
-    };
-    const ir::ConfinedValues confined = confined_in(module.functions[id]);
-    if (confined.escapes()) continue;
+  IdVector<FunctionId, std::optional<Plan>> plans(module.functions.size());
+  context.executor().ParallelFor(plans.size(), [&](size_t index) {
+    plans[FunctionId(index)] = Prepare(module, FunctionId(index), loans, options, least_hot);
+  });
+  for (const FunctionId id : plans.ids()) {
+    if (!plans[id]) continue;
+    const auto& [cuts, kept_in_heap] = *plans[id];
+    // New functions may move this one.
     Function whole = std::move(module.functions[id]);
-    SplitLongBlocks(whole, confined, options.size);
-    ir::Compact(whole);
-    GroupWideSwitches(whole, options.size);
-    ir::Compact(whole);
-    if (CanKeepInHeap(module, loans, id)) {
-      const std::vector<ValueId> long_lives =
-          FindLongLives(module, whole, FreeVariables(whole, confined_in(whole)),
-                        Crossing::kInstructions, options.max_live);
-      if (!long_lives.empty()) KeepInHeap(whole, long_lives);
-      context.changes.Add("kept-in-heap", long_lives.size());
-    }
-    const Cuts cuts = ChooseCuts(whole, confined_in(whole), options, least_hot);
+    context.changes.Add("kept-in-heap", kept_in_heap);
     context.changes.Add("pieces", MovePiecesOut(module, whole, cuts, options.exit_values, names));
-    ir::Compact(whole);
     module.functions[id] = std::move(whole);
   }
+  context.executor().ParallelFor(plans.size(), [&](size_t index) {
+    if (plans[FunctionId(index)]) ir::Compact(module.functions[FunctionId(index)]);
+  });
 }
 
 }  // namespace

@@ -50,6 +50,19 @@ class Planner {
     return Finish();
   }
 
+  // Only parameters and results can be unboxed.
+  bool HasCandidates() const {
+    const auto is_plain = [&](TypeId type) -> bool { return is_plain_[type]; };
+    return std::ranges::any_of(module_.functions, [&](const Function& function) {
+      const auto takes_one = [&](const Block& block) {
+        return std::ranges::any_of(block.params, is_plain,
+                                   [&](ValueId param) { return function.TypeOf(param); });
+      };
+      return std::ranges::any_of(function.signature.results, is_plain) ||
+             std::ranges::any_of(function.blocks, takes_one);
+    });
+  }
+
   std::set<VariantField> ChooseFlatFields(const std::set<VariantField>& candidates) {
     for (const VariantField& field : candidates) {
       field_nodes_[field] = nodes_.size();
@@ -360,7 +373,8 @@ class Planner {
 }  // namespace
 
 UnboxPlan PlanUnboxing(const Module& module, ModuleContext& context, const UnboxOptions& options) {
-  return Planner(module, context, options).Run();
+  Planner planner(module, context, options);
+  return planner.HasCandidates() ? planner.Run() : UnboxPlan();
 }
 
 std::set<VariantField> ChooseFlatFields(const Module& module, ModuleContext& context,

@@ -214,7 +214,8 @@ class DirectCaller {
       if (is_touched[own.id]) Shrink(function, own);
     }));
     for (Function& function : module_.functions) ir::RemoveUnreachableBlocks(function);
-    context_.changes.Add("unused-declarations", ir::RemoveUnusedDeclarations(module_));
+    context_.changes.Add("unused-declarations",
+                         ir::RemoveUnusedDeclarations(module_, context_.executor()));
     return absl::OkStatus();
   }
 

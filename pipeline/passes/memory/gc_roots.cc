@@ -456,7 +456,7 @@ absl::Status GcRoots(Module& module, ModuleContext& context, const GcRootsOption
     if (long_lives[own.id].empty()) root(function, own);
   }));
   if (std::ranges::all_of(long_lives, &std::vector<ValueId>::empty)) return absl::OkStatus();
-  const ir::Loans loans(module);
+  const ir::Loans loans(module, context.executor());
   return context.ForEachFunction([&](Function& function, FunctionContext& own) {
     if (long_lives[own.id].empty()) return;
     if (CanKeepInHeap(module, loans, own.id)) {

@@ -365,7 +365,7 @@ void InsertCheck(Function& function, BlockId block, uint32_t point, uint32_t wor
 
 absl::Status InsertHeapChecks(Module& module, ModuleContext& context,
                               const HeapCheckOptions& options) {
-  const ir::Loans loans(module);
+  const ir::Loans loans(module, context.executor());
   IdVector<FunctionId, CheckPoints> points(module.functions.size());
   const auto prepare = [&](Function& function, FunctionContext& local) {
     const auto addresses = [&] {

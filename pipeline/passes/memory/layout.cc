@@ -226,7 +226,8 @@ absl::Status Layout(Module& module, ModuleContext& context) {
   }
   module.globals = std::move(globals);
   module.types = std::move(lowered_types);
-  context.changes.Add("unused-declarations", ir::RemoveUnusedDeclarations(module));
+  context.changes.Add("unused-declarations",
+                      ir::RemoveUnusedDeclarations(module, context.executor()));
   return absl::OkStatus();
 }
 

@@ -156,8 +156,9 @@ TEST(ConfinedValues, EscapeIntoMemoryAndFromTheFrameIntoCallees) {
 }
 
 TEST(Loans, FollowChainsOfCallsAndReturns) {
-  const Loans loans(
-      Read("%lent = call @forwards(%object)\ntail_call @passes_on(0, %lent)").value());
+  SerialExecutor executor;
+  const Loans loans(Read("%lent = call @forwards(%object)\ntail_call @passes_on(0, %lent)").value(),
+                    executor);
   const auto none = IsEmpty();
   const auto first = ElementsAre(0);
   EXPECT_THAT(loans.params, ElementsAre(none, none, none, first, ElementsAre(1), none, none, none));

@@ -150,8 +150,9 @@ TEST(RemoveUnusedDeclarations, KeepsWhatTheEntryAndTheExportsReach) {
       ccall @live_foreign(@live_global)
       tail_call @in_global()
     })");
-  EXPECT_EQ(RemoveUnusedDeclarations(module), 3);
-  EXPECT_EQ(RemoveUnusedDeclarations(module), 0);
+  SerialExecutor executor;
+  EXPECT_EQ(RemoveUnusedDeclarations(module, executor), 3);
+  EXPECT_EQ(RemoveUnusedDeclarations(module, executor), 0);
   EXPECT_EQ(Verify(module), absl::OkStatus());
   EXPECT_EQ(module.functions[module.entry].name, "main");
   EXPECT_THAT(formats::WriteText(module), testing::Not(testing::HasSubstr("dead")));
@@ -195,12 +196,13 @@ void RunACopy(Function& function) {
 }
 
 TEST(Edits, KeepTheMeaningOfRandomPrograms) {
+  SerialExecutor executor;
   for (uint64_t seed = 1; seed <= 10; ++seed) {
     Module module = random::Generate(seed, {.size = 6});
     const std::string expected = Output(module);
     for (const auto edit : {SplitEverything, RunACopy, Compact}) {
       for (Function& function : module.functions) edit(function);
-      RemoveUnusedDeclarations(module);
+      RemoveUnusedDeclarations(module, executor);
       ASSERT_EQ(Verify(module), absl::OkStatus()) << "seed " << seed;
       ASSERT_EQ(Output(module), expected) << "seed " << seed;
     }
