@@ -38,6 +38,7 @@ Translator::Frame& Translator::OpenBlock() {
   } else if (opcode == kIf) {
     frame.other = AddBlock();
     frame.arguments = arguments;
+    frame.fork = block();
     LeaveIf(condition, false, {frame.other});
   }
   PushAll(params, arguments);
@@ -75,7 +76,11 @@ void Translator::Else() {
 
 void Translator::End() {
   const Frame& frame = frames_.back();
-  if (frame.opcode == kIf) Else();
+  if (frame.opcode == kIf) {
+    Else();
+    // The missing arm needs no block unless it passes values on.
+    if (frame.results.empty()) function_.blocks[frame.fork].terminator.edges[1].target = frame.end;
+  }
   EndArm();
   if (frame.opcode == kTry || frame.opcode == kCatch) {
     PassUncaughtOn(frame, frames_[frames_.size() - 2].handler);

@@ -1,5 +1,6 @@
 // Comparisons, arithmetic and conversions of scalars. Their opcodes come in runs, one for each
 // type, and the tables follow the order within a run.
+#include <algorithm>
 #include <bit>
 #include <cmath>
 
@@ -116,12 +117,39 @@ void Translator::Convert() {
   const Conversion& conversion =
       saturates ? kSaturatingConversions[instruction_.opcode - kFirstSaturating]
                 : kConversions[instruction_.opcode - kFirstConversion];
+  if (conversion.op == kTrunc) return Push(kI32Type, LowHalf(Pop(kI64Type)));
+  // A comparison's result is widened in one step.
+  if (conversion.op == kZExt) return Push(kI64Type, Wide(PopOperand(kI32Type).value));
   ValueId value = Pop(conversion.from);
   if (conversion.through.valid()) value = Resize(value, conversion.through);
   if (!saturates && (conversion.op == kFToS || conversion.op == kFToU)) {
     CheckTruncation(value, Lower(conversion.to), conversion.op == kFToS);
   }
   Push(conversion.to, Compute(conversion.op, Lower(conversion.to), {value}));
+}
+
+// Removes the last instruction, if it defines the value by one of these operations.
+std::optional<ir::Instruction> Translator::TakeBack(ValueId popped, std::initializer_list<Op> ops) {
+  std::vector<ir::Instruction>& code = function_.blocks[block()].instructions;
+  if (code.empty() || code.back().result != popped || std::ranges::count(ops, code.back().op) == 0)
+    return std::nullopt;
+  ir::Instruction last = std::move(code.back());
+  code.pop_back();
+  return last;
+}
+
+// A producer with 64-bit pointers, such as Go, widens an address, adds to it and narrows it again.
+// Adding in 32 bits saves every pass a large part of such a module.
+ValueId Translator::LowHalf(ValueId popped) {
+  const auto narrow = [&](ValueId value) {
+    const std::optional<ir::Instruction> widening = TakeBack(value, {kZExt, kSExt});
+    return widening ? Resize(widening->args[0], ir::kI32, widening->op == kSExt)
+                    : Resize(value, ir::kI32);
+  };
+  const std::optional<ir::Instruction> sum = TakeBack(popped, {kAdd});
+  if (!sum) return narrow(popped);
+  const ValueId right = narrow(sum->args[1]);
+  return Binary(kAdd, narrow(sum->args[0]), right);
 }
 
 void Translator::CheckTruncation(ValueId real, TypeId integer, bool is_signed) {

@@ -36,8 +36,6 @@ ir::Module Translate(const wasm::Syntax& syntax, const ReadOptions& options) {
     if (syntax.functions[index].import) continue;
     ir::Function& function = declarations.module().functions[ir::FunctionId(index)];
     wasm::Translator(declarations, function, options.own_positions).TranslateFunction(index);
-    // Every branch leaves one, and together they can be half of all blocks.
-    ir::RemoveUnreachableBlocks(function);
   }
   AddInterface(declarations, initializer, options.library_name);
   return std::move(declarations.module());

@@ -4,6 +4,8 @@
 #pragma once
 
 #include <deque>
+#include <initializer_list>
+#include <optional>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
@@ -42,6 +44,7 @@ class Translator : public Writer {
     // Of an `if`, the other arm and its parameters. Of a `try`, where the next clause is tested.
     BlockId other;
     ValueList arguments;
+    BlockId fork;       // Of an `if`, the block that ends in its branch.
     BlockId handler;    // Of the code in it. None if an exception leaves the function.
     ValueId exception;  // That a `try` has caught.
 
@@ -116,6 +119,9 @@ class Translator : public Writer {
   void Numeric();
   void Arithmetic(ValueType type, Op op);
   void Convert();
+  // These two take a value that was just popped, and so has no other use.
+  std::optional<ir::Instruction> TakeBack(ValueId popped, std::initializer_list<Op> ops);
+  ValueId LowHalf(ValueId popped);
   ValueId Divide(Op op, ValueId left, ValueId right);
   void CheckTruncation(ValueId real, TypeId integer, bool is_signed);
 

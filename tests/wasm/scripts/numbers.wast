@@ -59,3 +59,25 @@
 (assert_return (invoke "reverse" (v128.const i32x4 1 2 3 4)) (v128.const i32x4 4 3 2 1))
 (assert_return (invoke "madd" (v128.const f32x4 1 2 3 -1)) (v128.const f32x4 2 6 12 0))
 (assert_return (invoke "signs" (v128.const i16x8 -1 0 0 -5 0 0 0 -1)) (i32.const 0x89))
+
+;; The low half of a sum is computed in 32 bits, and its parts may have other uses.
+(module
+  (memory 1) (data (i32.const 0) "\ff")
+  (func (export "address") (param i32) (result i32)
+    (i32.wrap_i64 (i64.add (i64.extend_i32_u (local.get 0)) (i64.const 0x100000008))))
+  (func (export "loaded") (result i32)
+    (i32.wrap_i64 (i64.add (i64.load8_s (i32.const 0)) (i64.load8_u (i32.const 0)))))
+  (func (export "compared") (param i64) (result i32)
+    (i32.wrap_i64 (i64.add (local.get 0) (i64.extend_i32_u (i64.eqz (local.get 0))))))
+  (func (export "kept") (param i32) (result i32 i64 i64) (local i64 i64)
+    (i32.wrap_i64 (local.tee 2 (i64.add (local.tee 1 (i64.extend_i32_s (local.get 0))) (i64.const 1))))
+    (local.get 1) (local.get 2))
+  (func (export "below") (param i32 i64) (result i64 i32)
+    (i64.extend_i32_u (local.get 0)) (i32.wrap_i64 (local.get 1))))
+
+(assert_return (invoke "address" (i32.const -1)) (i32.const 7))
+(assert_return (invoke "loaded") (i32.const 254))
+(assert_return (invoke "compared" (i64.const 0)) (i32.const 1))
+(assert_return (invoke "compared" (i64.const 0x100000000)) (i32.const 0))
+(assert_return (invoke "kept" (i32.const -3)) (i32.const -2) (i64.const -3) (i64.const -2))
+(assert_return (invoke "below" (i32.const -1) (i64.const 5)) (i64.const 0xffffffff) (i32.const 5))
