@@ -2,6 +2,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <iterator>
 #include <optional>
 #include <utility>
 
@@ -23,6 +24,8 @@ namespace ingot::mlton {
 namespace {
 
 constexpr char kHeaderName[] = "exports.h";
+// They make MLton's own collector generational, which saves its front end time and memory.
+constexpr const char* kHeapSettings[] = {"copy-generational-ratio", "100", "live-ratio", "16"};
 
 // `prefix` goes from the names of files in SSA2's source markers.
 std::string ShortenMarkers(std::string program, const std::string& prefix) {
@@ -101,6 +104,10 @@ class FrontEnd {
     arguments.flags.insert(
         arguments.flags.begin(),
         {{"-keep", "ssa2"}, {"-stop-pass", "ssa2Simplify"}, {"-export-header", kHeaderName}});
+    // Whoever gives settings has tuned the heap already.
+    if (arguments.settings.empty()) {
+      arguments.settings.assign(std::begin(kHeapSettings), std::end(kHeapSettings));
+    }
     arguments.files.push_back(path_);
     std::vector<std::string> command = arguments.Spell();
     INGOT_ASSIGN_OR_RETURN(std::string program, FindMlton());
