@@ -58,6 +58,14 @@ def test_a_makefiles_command(drop_in, tmp_path):
     assert output_of(tmp_path / "src/tool", "@MLton", "--") == "14@MLton--"
 
 
+@pytest.mark.parametrize("settings, is_tuned", [([], True), (["ram-slop", "0.7"], False)])
+def test_mltons_heap_is_tuned_unless_there_are_settings(ingot, mlton, tmp_path, settings, is_tuned):
+    write(tmp_path, {"main.sml": "val _ = 1"})
+    words = [f"--mlton-arg={word}" for word in ["@MLton", *settings, "--"]]
+    result = ingot("compile", "-O0", "--explain", *words, tmp_path / "main.sml")
+    assert ("live-ratio" in result.stderr, "ram-slop" in result.stderr) == (is_tuned, not is_tuned)
+
+
 def test_c_and_assembly_get_their_own_options(drop_in, tmp_path):
     write(tmp_path, {"c.c": "int c(void) { return N; }", "a.S": ".data\n.globl a\na: .long N\n",
                      "m.sml": '''val (a, _) = _symbol "a": (unit -> int) * (int -> unit);
