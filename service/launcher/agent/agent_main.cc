@@ -62,7 +62,11 @@ class Listener {
       for (v1::AgentRequest request; IsOfSameUser(socket) && Receive(socket, request);
            request = {}) {
         is_flushed_ = request.has_flush();
-        Send(socket, relay_ ? relay_->Answer(std::move(request)) : refusal_);
+        if (relay_ == nullptr) {
+          Send(socket, refusal_);
+        } else {
+          Send(socket, relay_->Answer(std::move(request)));
+        }
       }
       close(socket);
       --launchers_;
