@@ -62,7 +62,8 @@ def test_a_makefiles_command(drop_in, tmp_path):
 def test_mltons_heap_is_tuned_unless_there_are_settings(ingot, mlton, tmp_path, settings, is_tuned):
     write(tmp_path, {"main.sml": "val _ = 1"})
     words = [f"--mlton-arg={word}" for word in ["@MLton", *settings, "--"]]
-    result = ingot("compile", "-O0", "--explain", *words, tmp_path / "main.sml")
+    result = ingot("compile", "-O0", "--explain", *words, tmp_path / "main.sml",
+                   "-o", tmp_path / "main.o")
     assert ("live-ratio" in result.stderr, "ram-slop" in result.stderr) == (is_tuned, not is_tuned)
 
 
