@@ -119,7 +119,7 @@ class Translator : public Writer {
   void Numeric();
   void Arithmetic(ValueType type, Op op);
   void Convert();
-  // These two take a value that was just popped, and so has no other use.
+  // These two take a popped value. If the last instruction defines it, it has no other use.
   std::optional<ir::Instruction> TakeBack(ValueId popped, std::initializer_list<Op> ops);
   ValueId LowHalf(ValueId popped);
   ValueId Divide(Op op, ValueId left, ValueId right);
