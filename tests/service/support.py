@@ -67,6 +67,20 @@ def idle_workers(daemon):
     return daemon.workers()
 
 
+def only_job(daemon, state):
+    """Waits until a daemon with one thread has a job in this state, and returns its process id."""
+    # At first names mislead: a fork server starts under a job's, and a job under its server's.
+    daemon.wait_for_metric("ingot_jobs", bool, state=state)
+    jobs = []
+
+    def has_its_name():
+        jobs[:] = filter(is_running, daemon.jobs())
+        return len(jobs) == 1
+
+    wait_until(has_its_name)
+    return jobs[0]
+
+
 @contextlib.contextmanager
 def frozen_workers(daemon):
     """Stops the daemon's workers and their fork servers, so that each compile that needs a worker

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 import stores
-from service.support import Client, program, unused_address, wait_until, write
+from service.support import Client, only_job, program, unused_address, wait_until, write
 
 TOKENS = "ci tenant=a\nreader tenant=a source-keys=read\nrival tenant=b\nroot role=operator\n"
 
@@ -69,8 +69,7 @@ def test_who_may_purge(ingot, compile_, start_daemon, tmp_path):
 def test_a_compile_that_began_before_the_purge_is_not_stored(ingot, rpc, start_daemon):
     daemon = start_daemon("--threads", 1)
     client = Client(rpc, daemon)
-    wait_until(daemon.jobs)
-    (job,) = daemon.jobs()
+    job = only_job(daemon, "idle")
     os.kill(job, signal.SIGSTOP)
     early = client.start(program())
     daemon.wait_for_metric("ingot_compiles_running", bool)

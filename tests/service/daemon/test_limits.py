@@ -8,8 +8,8 @@ import subprocess
 
 import grpc
 import pytest
-from service.support import (Client, error_of, is_running, large_program, program, wait_until,
-                             write)
+from service.support import (Client, error_of, is_running, large_program, only_job, program,
+                             wait_until, write)
 
 Code = grpc.StatusCode
 MIB = 1 << 20
@@ -27,13 +27,6 @@ AS_TEXT = {"passes": "", "emit": "EMIT_IR_TEXT"}
 # Minutes of work, in little memory.
 ENDLESS = {"text": program(functions=30_000), "passes": ",".join(["gvn"] * 1000),
            "emit": "EMIT_IR_TEXT"}
-
-
-def busy_job(daemon):
-    """Waits until the daemon's one job computes, and returns its process id."""
-    daemon.wait_for_metric("ingot_jobs", bool, state="busy")
-    (job,) = daemon.jobs()
-    return job
 
 
 @pytest.mark.parametrize("flags, request_fields, words", [
@@ -87,7 +80,7 @@ def test_many_threads_do_not_push_a_compile_over_its_memory(rpc, start_daemon):
 def test_a_hang_up_kills_the_job_within_its_pass(rpc, start_daemon):
     daemon = start_daemon("--threads", 1)
     call = Client(rpc, daemon).start(**ENDLESS)
-    job = busy_job(daemon)
+    job = only_job(daemon, "busy")
     call.cancel()
     wait_until(lambda: not is_running(job))
     assert daemon.metric("ingot_job_losses_total", cause="cancelled") == 1
@@ -116,7 +109,7 @@ def test_a_killed_job_may_be_tried_again_but_not_for_ever(rpc, start_daemon):
     client, retry_advised = Client(rpc, daemon), []
     for _ in range(3):
         call = client.start(**ENDLESS)
-        os.kill(busy_job(daemon), signal.SIGKILL)
+        os.kill(only_job(daemon, "busy"), signal.SIGKILL)
         assert call.code() == Code.INTERNAL and "killed by signal 9" in call.details()
         retry_advised.append(client.failure(call.exception()).retry_after_seconds > 0)
     assert retry_advised == [True, True, False]
@@ -126,7 +119,7 @@ def test_long_compiles_of_one_tenant_do_not_keep_another_waiting(rpc, start_daem
     tokens = write(tmp_path / "tokens", "red tenant=red\nblue tenant=blue\n")
     daemon = start_daemon("--threads", 1, "--token-file", tokens)
     endless = Client(rpc, daemon, "red").start(**ENDLESS)
-    busy_job(daemon)
+    only_job(daemon, "busy")
     assert Client(rpc, daemon, "blue").compile(program()).artifacts
     assert endless.cancel()
 
