@@ -260,7 +260,7 @@ class Judge {
     }
     if (command_.makes_header) return findings_.Tie("a precompiled header");
     if (!content.starts_with("\177ELF")) findings_.Tie("an output that is no ELF object");
-    findings_.TieIfRootIn(content, "the object");
+    findings_.TieIfRootIn(content, "a path in the object, as from __FILE__ or assert");
     if (absl::StrContains(content, "__omp_offloading")) {
       findings_.NoteUnrepeatable("OpenMP uses the source's inode");
     }
