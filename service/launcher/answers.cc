@@ -27,6 +27,11 @@ const Observation& Answers::Observe(const v1::Lookup& lookup) {
 std::string Answers::To(const v1::Lookup& lookup) { return Refine(lookup, Observe(lookup)); }
 
 std::string Answers::Refine(const v1::Lookup& lookup, const Observation& seen) {
+  if (lookup.kind() == v1::Lookup::KIND_REAL_PATH && lookup.hides_root()) {
+    // GCC names a system header by its real path only if that is shorter than the one that it has.
+    const bool is_shorter = seen.answer.size() < checkout_.Restore(lookup.path()).size();
+    return absl::StrCat(checkout_.HideWord(seen.answer), is_shorter ? ", which is shorter" : "");
+  }
   if (lookup.hides_root()) return checkout_.HideWord(seen.answer);
   if (!seen.status || seen.digest == cache::Key()) return seen.answer;
   if (lookup.kind() == v1::Lookup::KIND_MOVING_TEXT) {

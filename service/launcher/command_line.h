@@ -21,6 +21,8 @@ struct CommandLine {
   std::vector<std::string> given;
   // From the compiler's name on, with the response files expanded.
   std::vector<std::string> words;
+  // What was taken out of `words` because it only shapes warnings.
+  std::string style;
   std::vector<std::string> response_files;
   std::string source;
   // The files that the command may write, the main one first. A stored record never chooses a path.

@@ -10,7 +10,7 @@ namespace ingot::launcher {
 namespace {
 
 // Change it with the meaning of a record, and with any mended fault in what gets stored.
-constexpr char kFormat[] = "command/3";
+constexpr char kFormat[] = "command/4";
 
 const char* NameOf(v1::Lookup::Kind kind) {
   switch (kind) {
@@ -75,7 +75,8 @@ SourceCache::SourceCache(const Stores& stores, KeyParts tools, const CommandLine
 }
 
 cache::Key SourceCache::KeyOf(const std::string& list_bytes, const v1::LookupList& list) {
-  return cache::HashParts({command_key_.bytes(), list_bytes, answers_->DigestOf(list).bytes()});
+  return cache::HashParts({command_key_.bytes(), list_bytes, answers_->DigestOf(list).bytes(),
+                           list.heeds_style() ? line_.style : ""});
 }
 
 cache::Key SourceCache::BoundKey(const cache::Key& key) const {
@@ -223,6 +224,7 @@ KeyParts SourceCache::Explain() {
   if (checkout_.roots().empty()) {
     parts.emplace_back("no-root", "the checkout has no path that can be left out");
   }
+  if (used_list_.heeds_style() && !line_.style.empty()) parts.emplace_back("style", line_.style);
   for (const v1::Lookup& lookup : used_list_.lookups()) {
     parts.emplace_back(NameOf(lookup.kind()),
                        absl::StrCat(lookup.path(), " ", answers_->To(lookup)));

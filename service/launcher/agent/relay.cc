@@ -39,6 +39,8 @@ v1::AgentReply Relay::Answer(v1::AgentRequest request) {
   absl::Status status;
   if (request.has_get()) {
     status = LookUp(std::move(request), reply);
+    absl::MutexLock lock(&mutex_);
+    lookup_trouble_.Update(status);
   } else if (request.has_put()) {
     StartUpload(std::move(request));
   } else if (request.has_compile()) {
@@ -136,7 +138,10 @@ absl::Status Relay::Flush() {
   const auto is_done = [this]() ABSL_SHARED_LOCKS_REQUIRED(mutex_) { return backlog_bytes_ == 0; };
   absl::MutexLock lock(&mutex_, absl::Condition(&is_done));
   // A token that may only read is no fault.
-  return absl::IsPermissionDenied(upload_trouble_) ? absl::OkStatus() : upload_trouble_;
+  absl::Status trouble =
+      absl::IsPermissionDenied(upload_trouble_) ? absl::OkStatus() : upload_trouble_;
+  trouble.Update(std::exchange(lookup_trouble_, absl::OkStatus()));
+  return trouble;
 }
 
 bool Relay::HasUploads() {

@@ -56,6 +56,8 @@ class Relay : public std::enable_shared_from_this<Relay> {
   size_t backlog_bytes_ ABSL_GUARDED_BY(mutex_) = 0;
   // The first failure of an upload.
   absl::Status upload_trouble_ ABSL_GUARDED_BY(mutex_);
+  // The same of a lookup since the last flush. A launcher uploads nothing after one.
+  absl::Status lookup_trouble_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace ingot::launcher

@@ -173,6 +173,9 @@ absl::StatusOr<std::unique_ptr<Invocation>> Read(const std::vector<std::string>&
 }  // namespace
 
 absl::Status Launch(std::vector<std::string> command, const LaunchOptions& options) {
+  // A cache file that passes `ulimit -f` is only not written. Unlike SIG_IGN, the compiler does not
+  // inherit a handler.
+  signal(SIGXFSZ, [](int) {});
   const std::string program = FindCompiler(command.front());
   if (program.empty() && !FindProgram(command.front()).empty()) {
     client::PrintError(absl::NotFoundError("there is no other " + command.front() + " on PATH"));

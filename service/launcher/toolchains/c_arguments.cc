@@ -148,7 +148,9 @@ void NameOutputs(CCommand& command) {
     }
   }
   line.dependencies = LastValue(command, {"-MF", "-Wp,-MD,", "-Wp,-MMD,"});
-  if (line.dependencies.empty()) line.dependencies = WithExtension(object, ".d");
+  if (line.dependencies.empty() && (Has(command, "-MD") || Has(command, "-MMD"))) {
+    line.dependencies = WithExtension(object, ".d");
+  }
 }
 
 }  // namespace

@@ -31,6 +31,10 @@ std::string Common(absl::string_view folder, absl::string_view path) {
   return std::string(folder);
 }
 
+std::string FromFolder(const std::string& folder, const std::string& path) {
+  return (std::filesystem::path(folder) / path).lexically_normal();
+}
+
 // The highest folder with such a mark that holds `path` and lies below `top`.
 std::optional<std::string> Highest(absl::string_view top, absl::string_view path, Spellings marks) {
   std::optional<std::string> found;
@@ -86,8 +90,7 @@ Checkout GuessCheckout(const CCommand& command, const std::string& folder,
                        const std::string& base) {
   if (!base.empty() && IsWithin(folder, absl::StripSuffix(base, "/"))) return Checkout({base});
   const std::string& source = command.line.source;
-  const std::string with_source =
-      Common(folder, (std::filesystem::path(folder) / source).lexically_normal().native());
+  const std::string with_source = Common(folder, FromFolder(folder, source));
   if (source.starts_with('/')) {
     std::optional<Checkout> both = AroundMadeSource(with_source);
     if (!both) both = SourcesAndBuild(command, folder, with_source);
@@ -100,6 +103,11 @@ Checkout GuessCheckout(const CCommand& command, const std::string& folder,
   // A root that is wider than it must be keeps folders of other names from sharing.
   std::string root = source.starts_with('/') ? with_source : folder;
   for (const CArgument& argument : command.arguments) {
+    // GCC asks for the real paths of system headers, so a root must hold those.
+    if (argument.option == "-isystem" && argument.value.starts_with("../")) {
+      const std::string wider = Common(root, FromFolder(folder, argument.value));
+      if (HasOneOf(wider, kMarksOfSources)) root = wider;
+    }
     if (!argument.value.starts_with('/') || IsWithin(argument.value, root)) continue;
     const std::string path = argument.value.substr(0, argument.value.find('='));
     const std::string wider = Common(root, path);

@@ -122,6 +122,7 @@ class Judge {
     const auto& [option, value, begin, end] = argument;
     if (absl::StrContains(option + value, "=native")) dependence_.Add(v1::Lookup::KIND_HOST_CPU);
     const auto starts = [&](absl::string_view start) { return absl::StartsWith(option, start); };
+    if (option == "-fmessage-length=0") return;
     if (std::ranges::any_of(kTyingOptions, starts)) findings_.Tie("the argument " + option);
     if (option == "-MT" || option == "-MQ") return;
     if (option == "-D") {
@@ -156,7 +157,7 @@ class Judge {
         validates_times |= !is_gcc_;
         return;
       }
-      if (is_gcc_ && !path.starts_with("/usr/") && HoldsOneOf(text, {" once", "#import"})) {
+      if (is_gcc_ && !path.starts_with("/usr/") && HoldsOneOf(text, {"once", "import"})) {
         read_once[cache::Sha256(text).Hex()].push_back(path);
       }
       ReadText(lookup, text);
@@ -205,7 +206,9 @@ class Judge {
     if (facts.root == TextFacts::Root::kInMacro) defines_root_ = header_defines_root_ = true;
     // Clang's name for a lambda has its path, which older versions do not map. A name that assert
     // only prints is in the object, where the search finds it.
-    const bool is_of_library = FileName(path) == "assert.h" || absl::StrContains(path, "/c++/");
+    const bool is_of_library =
+        path.starts_with('/') && !checkout_.Holds(path) &&
+        (FileName(path) == "assert.h" || path.find("/c++/", path.find("/include/")) != path.npos);
     if (!is_gcc_ && !is_of_library && absl::StrContains(text, "__PRETTY_FUNCTION__")) {
       names_functions_ = path;
     }

@@ -85,7 +85,14 @@ Options ReadOptions(const std::vector<std::string>& words) {
 class RustInvocation final : public Invocation {
  public:
   explicit RustInvocation(CommandLine line)
-      : line_(std::move(line)), options_(ReadOptions(line_.words)) {}
+      : line_(std::move(line)), options_(ReadOptions(line_.words)) {
+    // Cargo gives the width of its terminal, if it has one.
+    constexpr absl::string_view kWidth = "--diagnostic-width=";
+    const auto is_width = [&](const std::string& word) { return absl::StartsWith(word, kWidth); };
+    if (std::erase_if(line_.words, is_width) > 0) {
+      line_.style = absl::StrCat(kWidth, Last("--diagnostic-width"));
+    }
+  }
 
   absl::Status NameFiles() {
     if (All("").size() != 1 || options_.contains("--print") || All("--out-dir").empty()) {

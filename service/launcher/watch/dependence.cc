@@ -88,6 +88,7 @@ Dependence::Dependence(const Trace& trace, const Checkout& checkout, bool has_me
   if (absl::NullSafeStringView(getenv("TZ")) == ":") {
     findings_.NoteUnrepeatable("with TZ=: nothing shows whether the compiler asks for the date");
   }
+  if (trace.plug_in_knows_place()) findings_.Tie("a macro or plug-in that asks where it runs");
   if (!knows_scripts && RunsScript()) {
     findings_.Tie("a script");
     Add(v1::Lookup::KIND_HOST_CPU);
@@ -167,6 +168,10 @@ void Dependence::AddVariablesThatWereRead(
     if (!IsLastingVariable(name) || IsOneOf(name, kPlaceVariables)) continue;
     if (has_messages_ || !is_of_messages) AddVariable(name, only_leads_to_files(name));
   }
+  for (const std::string& name : trace_.variables_of_plug_ins()) {
+    // The linker's plug-in looks for Make's pipe of permits.
+    if (!name.ends_with("MAKEFLAGS")) AddVariable(name, only_leads_to_files(name));
+  }
   for (const absl::string_view name : kLoaderVariables) AddVariable(std::string(name), true);
   for (const absl::string_view name : kLocaleVariables) {
     if (has_messages_) AddVariable(std::string(name));
@@ -204,6 +209,7 @@ bool Dependence::RunsScript() const {
 Evidence Dependence::Conclude() && {
   Evidence evidence{.unrepeatable = findings_.unrepeatable(), .tie = findings_.tie()};
   for (auto& [question, lookup] : lookups_) *evidence.lookups.add_lookups() = std::move(lookup);
+  evidence.lookups.set_heeds_style(has_messages_);
   findings_.AddFixedPathsTo(evidence.lookups);
   return evidence;
 }

@@ -119,6 +119,7 @@ std::optional<Call::Kind> KindOf(Use use, uint64_t flags) {
       if ((flags & O_TMPFILE) == O_TMPFILE) return std::nullopt;
       if (flags == kIngotRealPathFlags) return kRealPath;
       if (flags & O_PATH) return kStatus;
+      if (flags & O_APPEND) return kAppend;
       if (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) return kChange;
       return flags & O_DIRECTORY ? kList : kRead;
     case Use::kStatus:
@@ -141,9 +142,23 @@ std::optional<Call::Kind> KindOf(Use use, uint64_t flags) {
   return kOther;
 }
 
-Call::Kind KindOfReport(absl::string_view report) {
-  if (report == INGOT_CLOCK_REPORT) return Call::Kind::kClock;
-  return report.empty() ? Call::Kind::kReporting : Call::Kind::kVariable;
+Call::Kind KindOfReport(uint64_t report) {
+  switch (report) {
+    case kIngotReportsStart:
+      return Call::Kind::kReporting;
+    case kIngotReportsVariable:
+      return Call::Kind::kVariable;
+    case kIngotReportsVariableOfPlugIn:
+      return Call::Kind::kVariableOfPlugIn;
+    case kIngotReportsClock:
+      return Call::Kind::kClock;
+    default:
+      return Call::Kind::kPlace;
+  }
+}
+
+bool AsksForTimes(const seccomp_data& call) {
+  return call.nr == SCMP_SYS(statx) && static_cast<int>(call.args[5]) == kIngotReporterFolder;
 }
 
 // Under which the call is held, if not always.
@@ -210,14 +225,19 @@ void CallReader::Describe(const seccomp_notif& held, CallSink sink) {
     if (!path) return sink({Call::Kind::kOther, "a path that Ingot may not read"});
     const int folder = row.folder == kNone ? AT_FDCWD : static_cast<int>(argument(row.folder));
     if (folder == kIngotReporterFolder) {
-      sink({KindOfReport(*path), *path});
+      sink({KindOfReport(argument(row.flags)), *path});
     } else if (!path->empty() || folder != AT_FDCWD) {
-      sink({*kind, Resolve(process, folder, *std::move(path))});
+      const std::string subject = Resolve(process, folder, *std::move(path));
+      sink({*kind, subject});
+      if (AsksForTimes(held.data)) sink({Call::Kind::kTimes, subject});
     }
   }
 }
 
 std::string CallReader::Resolve(pid_t process, int folder, std::string path) const {
+  if (has_wandered_ && path.starts_with(kThroughOwnFolder)) {
+    return Resolve(process, AT_FDCWD, path.substr(kThroughOwnFolder.size()));
+  }
   if (path.starts_with('/') || (folder == AT_FDCWD && !has_wandered_)) return path;
   const std::string link = folder == AT_FDCWD ? "cwd" : absl::StrCat("fd/", folder);
   std::error_code ignored;

@@ -24,7 +24,8 @@ constexpr absl::string_view kHousekeeping[] = {
     "/proc/self/statm",    "/proc/stat",      "/proc/sys/vm",
     "/sys/devices/system", "/sys/fs/cgroup",  "/sys/kernel/mm"};
 
-bool IsOfKernel(absl::string_view path) {
+bool IsOfKernel(const std::string& path) {
+  if (path.starts_with(kThroughOwnFolder)) return false;
   return IsWithin(path, "/proc") || IsWithin(path, "/sys") || IsWithin(path, "/dev/fd") ||
          path == "/dev/stdin";
 }
@@ -46,8 +47,9 @@ bool IsJobServer(absl::string_view path) {
 
 bool IsHousekeeping(const Call& call) {
   const auto holds = [&](absl::string_view place) { return IsWithin(call.subject, place); };
-  const bool only_looks = call.kind != Call::Kind::kRead && call.kind != Call::Kind::kChange &&
-                          call.kind != Call::Kind::kRemove;
+  using enum Call::Kind;
+  const bool only_looks =
+      call.kind != kRead && call.kind != kChange && call.kind != kAppend && call.kind != kRemove;
   return std::ranges::any_of(kHousekeeping, holds) || (only_looks && IsOfKernel(call.subject)) ||
          FileName(call.subject) == "libingot_reporter.so";
 }
@@ -78,9 +80,7 @@ std::set<std::string, std::less<>> FoldersOfPath() {
 Trace::Trace(const FileDigests& digests, std::vector<std::string> outputs)
     : outputs_(std::move(outputs)),
       folders_of_path_(FoldersOfPath()),
-      observer_(AT_FDCWD, &digests) {
-  for (const std::string& path : outputs_) own_[FileName(path)].insert(InFull(path));
-}
+      observer_(AT_FDCWD, &digests) {}
 
 void Trace::Note(const Call& call) {
   const std::string& subject = call.subject;
@@ -109,6 +109,9 @@ void Trace::Note(const Call& call) {
     case Call::Kind::kRead:
       NoteRead(subject);
       break;
+    case Call::Kind::kAppend:
+      if (!IsOwn(subject) && !IsJobServer(subject)) Doubt("appends to " + subject);
+      [[fallthrough]];
     case Call::Kind::kChange:
       NoteChange(subject);
       break;
@@ -116,19 +119,35 @@ void Trace::Note(const Call& call) {
       // Where the file is there, a hit would leave it. GCC removes old counts of coverage so.
       if (Exists(subject) || Ask(v1::Lookup::KIND_STATUS, subject) == nullptr) NoteChange(subject);
       break;
+    case Call::Kind::kTimes:
+      // Those of a folder change all the time, and a plug-in mostly asks whether it is one.
+      if (std::error_code ignored; std::filesystem::is_regular_file(subject, ignored)) {
+        Ask(v1::Lookup::KIND_TIME, subject);
+      }
+      break;
+    case Call::Kind::kPlace:
+      plug_in_knows_place_ = true;
+      break;
     case Call::Kind::kClock:
       read_clock_ = true;
       break;
     case Call::Kind::kVariable:
       variables_.insert(subject);
       break;
+    case Call::Kind::kVariableOfPlugIn:
+      variables_of_plug_ins_.insert(subject);
+      break;
     case Call::Kind::kReporting:
       ++reporting_;
       break;
     case Call::Kind::kOther:
-      doubt_.Update(Refuse(v1::REFUSAL_NOT_UNDERSTOOD, "the compiler uses " + subject));
+      Doubt("uses " + subject);
       break;
   }
+}
+
+void Trace::Doubt(const std::string& deed) {
+  doubt_.Update(Refuse(v1::REFUSAL_NOT_UNDERSTOOD, "the compiler " + deed));
 }
 
 // Null for a file of the program's own.
@@ -158,11 +177,9 @@ bool Trace::AskToRun(const std::string& path) {
 
 void Trace::NoteRead(const std::string& path) {
   const Observation* const seen = Ask(v1::Lookup::KIND_CONTENT, path);
-  if (seen == nullptr) {
-    const bool is_old_output =
-        !changed_.contains(InFull(path)) && Exists(path) && !IsOwn(std::string(FolderOf(path)));
-    if (is_old_output)
-      doubt_.Update(Refuse(v1::REFUSAL_NOT_UNDERSTOOD, "the compiler reads its output " + path));
+  if (seen == nullptr) return;
+  if (seen->status && S_ISREG(seen->status->st_mode) && IsOutput(path)) {
+    Doubt("reads its output " + path);
   } else if (seen->is_special || IsOfKernel(path)) {
     asked_.erase({v1::Lookup::KIND_CONTENT, path});
     if (!IsJobServer(path)) doubt_.Update(Refuse(v1::REFUSAL_SPECIAL_FILE, path));
@@ -179,11 +196,15 @@ void Trace::NoteChange(const std::string& path) {
     return;
   }
   const auto read = asked_.find(std::pair<int, std::string>(v1::Lookup::KIND_CONTENT, path));
-  if (read != asked_.end() && read->second->error == 0) {
-    doubt_.Update(Refuse(v1::REFUSAL_NOT_UNDERSTOOD, "the compiler changes its input " + path));
-  }
+  if (read != asked_.end() && read->second->error == 0) Doubt("changes its input " + path);
   changed_.try_emplace(full, Exists(path));
   own_[FileName(path)].insert(full);
+}
+
+bool Trace::IsOutput(const std::string& path) const {
+  return std::ranges::any_of(outputs_, [&](const std::string& output) {
+    return FileName(output) == FileName(path) && InFull(output) == InFull(path);
+  });
 }
 
 bool Trace::IsOwn(const std::string& path) const {

@@ -38,6 +38,8 @@ class Trace {
   // Whether it wrote that one of `outputs`.
   bool Wrote(const std::string& output) const { return written_.contains(output); }
   const std::set<std::string>& variables() const { return variables_; }
+  const std::set<std::string>& variables_of_plug_ins() const { return variables_of_plug_ins_; }
+  bool plug_in_knows_place() const { return plug_in_knows_place_; }
   // Some program did not report which variables it read.
   bool hides_variables() const { return started_ > reporting_; }
   bool read_clock() const { return read_clock_; }
@@ -52,7 +54,10 @@ class Trace {
   bool AskToRun(const std::string& path);
   void NoteRead(const std::string& path);
   void NoteChange(const std::string& path);
-  // Whether the program changes that path or a folder above it, or may write it.
+  // `deed` follows "the compiler" in the refusal.
+  void Doubt(const std::string& deed);
+  bool IsOutput(const std::string& path) const;
+  // Whether the program has changed that path, or made a folder above it.
   bool IsOwn(const std::string& path) const;
   absl::Status SortChanges();
 
@@ -60,14 +65,14 @@ class Trace {
   const std::set<std::string, std::less<>> folders_of_path_;
   Observer observer_;
   absl::flat_hash_map<std::pair<int, std::string>, const Observation*> asked_;
-  // Each path that is changed or may be, in full, under its last name.
+  // Each path that is changed, in full, under its last name.
   absl::flat_hash_map<std::string, std::set<std::string>> own_;
   // Whether each changed path existed before.
   absl::flat_hash_map<std::string, bool> changed_;
   std::vector<Question> questions_;
-  std::set<std::string> written_, variables_, programs_, sought_;
+  std::set<std::string> written_, variables_, variables_of_plug_ins_, programs_, sought_;
   int started_ = 0, reporting_ = 0;
-  bool read_clock_ = false;
+  bool read_clock_ = false, plug_in_knows_place_ = false;
   absl::Status doubt_;
 };
 

@@ -72,6 +72,9 @@ std::vector<std::string> VariablesOfChild() {
   const char* const others = getenv("LD_PRELOAD");
   variables.push_back(
       absl::StrCat("LD_PRELOAD=", library, others ? " " : "", others ? others : ""));
+  // A compiler that was built with AddressSanitizer would refuse to start after another library.
+  variables.push_back(absl::StrCat("ASAN_OPTIONS=verify_asan_link_order=0:",
+                                   absl::NullSafeStringView(getenv("ASAN_OPTIONS"))));
   return variables;
 }
 

@@ -172,3 +172,29 @@ def test_explain_says_what_binds_a_result(ingot, server, tmp_path):
     explained = ingot("cc", "--explain", "--server", server, CC, "-c", tmp_path / "a.c",
                       cwd=tmp_path)
     assert "source bound-by: __FILE__\n" in explained.stderr
+
+
+def test_gcc_names_a_system_header_by_its_shorter_path(cc, tmp_path):
+    """The way up from the build folder is longer than the first root, and shorter than the last."""
+    depth = len(str(tmp_path)) // 3 + 3
+    up, outcomes = "../" * depth, []
+    for root in (tmp_path / name for name in ("a", "b", "long" * 8, "LONG" * 8)):
+        build = root.joinpath(*"d" * depth)
+        write(root, {"system/n.h": "const char* name = __FILE__;", "a.c": "#include <n.h>"})
+        build.mkdir(parents=True)
+        outcomes.append(cc("gcc", f"-ffile-prefix-map={root}=.", "-isystem", f"{up}system", "-MD",
+                           "-c", f"{up}a.c", folder=build))
+    assert outcomes == ["miss", "source", "miss", "source"]
+
+
+def test_system_headers_beside_the_build_folder(cc, tmp_path):
+    files = {"meson.build": "", "system/n.h": "", "a.c": "#include <n.h>", "build/keep": ""}
+    assert [cc("gcc", "-isystem../system", "-fmessage-length=0", "-MD", "-c", "../a.c",
+               folder=write(tmp_path / name, files) / "build")
+            for name in ("one", "other")] == ["miss", "source"]
+
+
+def test_a_project_in_a_folder_that_is_named_like_the_library(cc, tmp_path):
+    source = "template <class F> int f(F) { return sizeof __PRETTY_FUNCTION__; } int n = f([] {});"
+    assert in_checkouts(cc, tmp_path / "include/c++", {"src/a.cc": source},
+                        "-ffile-prefix-map={root}=.", compiler="clang++-14") == "miss"

@@ -140,20 +140,61 @@ def rustc():
     return f"{root.strip()}/bin/rustc"
 
 
+def use_macro(rustc, folder, number):
+    """Builds a macro that gives this number, and returns a command that uses it in `folder`."""
+    write(folder, {"user.rs": "pub const N: u64 = m::n!();", "out/keep": "", "m.rs": f"""
+        extern crate proc_macro; use proc_macro::TokenStream;
+        #[allow(dead_code)] extern "C" {{ fn time(result: usize) -> i64; }}
+        #[proc_macro] pub fn n(_: TokenStream) -> TokenStream {{
+            ({number}).to_string().parse().unwrap() }}"""})
+    mapped = f"--remap-path-prefix={folder}=."
+    subprocess.run([rustc, "--crate-type=proc-macro", mapped, "m.rs"], cwd=folder, check=True)
+    return (rustc, mapped,
+            *"--edition 2021 --crate-type lib user.rs --extern m=libm.so --out-dir out".split())
+
+
 @pytest.mark.parametrize("number, outcomes", [
     ("1", ["miss", "source", "source"]),
     ('std::env::vars().filter(|v| v.1 == "chosen").count()', ["miss", "source", "miss"]),
-    ("std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()", ["miss", "miss", "miss"])])
-def test_a_macro_that_lists_variables_or_reads_the_clock(ingot, tmp_path, rustc, number, outcomes):
-    write(tmp_path, {"user.rs": "pub const N: u64 = m::n!();", "out/keep": "", "m.rs": f"""
-        extern crate proc_macro; use proc_macro::TokenStream;
-        #[proc_macro] pub fn n(_: TokenStream) -> TokenStream {{
-            ({number}).to_string().parse().unwrap() }}"""})
-    subprocess.run([rustc, "-g", "--crate-type=proc-macro", "m.rs"], cwd=tmp_path, check=True)
-    command = (rustc,
-               *"--edition 2021 --crate-type lib user.rs --extern m=libm.so --out-dir out".split())
+    ('std::env::var("TERM").unwrap_or_default().len()', ["miss", "source", "miss"]),
+    ("std::time::UNIX_EPOCH.elapsed().unwrap().as_secs()", ["miss", "miss", "miss"]),
+    ("unsafe { time(0) }", ["miss", "miss", "miss"])])
+def test_a_macro_that_reads_variables_or_the_clock(ingot, tmp_path, rustc, number, outcomes):
+    command = use_macro(rustc, tmp_path, number)
     assert [launch(ingot, tmp_path, *command, env=env)
-            for env in ({}, {}, {"SOME": "chosen"})] == outcomes
+            for env in ({}, {}, {"TERM": "chosen"})] == outcomes
+
+
+def test_a_macro_that_asks_for_the_time_of_a_file(ingot, tmp_path, rustc):
+    command = use_macro(rustc, write(tmp_path, {"data": ""}), """std::fs::metadata("data").unwrap()
+        .modified().unwrap().duration_since(std::time::UNIX_EPOCH).unwrap().as_secs()""")
+    outcomes = [launch(ingot, tmp_path, *command) for _ in "12"]
+    os.utime(tmp_path / "data", (1, 1))
+    assert outcomes + [launch(ingot, tmp_path, *command)] == ["miss", "source", "miss"]
+
+
+@pytest.mark.parametrize("number, second", [
+    ("1", "source"), ("std::env::current_dir().unwrap().as_os_str().len()", "miss"),
+    ('std::fs::canonicalize(".").unwrap().as_os_str().len()', "miss")])
+def test_a_macro_that_asks_where_it_runs(ingot, tmp_path, rustc, number, second):
+    assert [launch(ingot, root, *use_macro(rustc, root, number))
+            for root in (tmp_path / "one", tmp_path / "other")] == ["miss", second]
+
+
+def test_sources_in_a_folder_with_the_name_of_the_crate(cc, tmp_path, rustc):
+    outcomes = []
+    for number in "112":
+        write(tmp_path, {"own/lib.rs": "pub mod m;", "own/m.rs": f"pub const N: u8 = {number};"})
+        outcomes.append(cc(rustc, *"--crate-type lib --crate-name own --out-dir .".split(),
+                           "own/lib.rs"))
+    assert outcomes == ["miss", "source", "miss"]
+
+
+@pytest.mark.parametrize("source, other_width", [("", "source"), ("fn unused() {}", "miss")])
+def test_the_width_of_a_terminal_counts_only_for_warnings(cc, tmp_path, rustc, source, other_width):
+    write(tmp_path, {"a.rs": source})
+    assert [cc(rustc, "--crate-type=lib", "--out-dir=.", f"--diagnostic-width={width}", "a.rs")
+            for width in (80, 20, 80)] == ["miss", other_width, "source"]
 
 
 def test_random_steps(ingot, server, machine, tmp_path, rustc):

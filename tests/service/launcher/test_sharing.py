@@ -56,7 +56,8 @@ def test_results_stay_within_a_tenant_and_need_a_writer(ingot, start_daemon, mac
     def outcome_for(who, **more):
         env = machine(INGOT_TOKEN=tokens[who], **more)
         result = compare(ingot, address, tmp_path, *command, env=env)
-        ingot("flush", "--server", address, env=env)
+        flushed = ingot("flush", "--server", address, env=env, status=None)
+        assert (flushed.returncode != 0) == (who == "stranger")
         return result
 
     # The service vouches for what its own back end has made.
@@ -79,6 +80,7 @@ def test_a_server_that_is_down_leaves_the_local_tier(ingot, tmp_path, command):
     address = unused_address()
     assert [compare(ingot, address, tmp_path, *command) for _ in "12"] == [
         "server-unreachable", "source"]
+    assert ingot("flush", "--server", address, status=3).stderr
 
 
 def test_a_silent_server_is_waited_for_once(ingot, machine, tmp_path, command):

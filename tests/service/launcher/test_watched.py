@@ -45,6 +45,43 @@ def test_a_new_header_shadows_an_old_one(cc, tmp_path, compiler, shadow):
     assert cc(*command) == "miss"
 
 
+def test_a_folder_that_is_named_like_an_output(cc, tmp_path, compiler):
+    outcomes = []
+    for number in "112":
+        write(tmp_path, {"a.c": '#include "a.ci/n.h"\nint n = N;',
+                         "a.ci/n.h": f"#define N {number}"})
+        outcomes.append(cc(compiler, "-c", "a.c"))
+    assert outcomes == ["miss", "source", "miss"]
+
+
+def test_a_new_header_under_proc_self_cwd(cc, tmp_path, compiler):
+    write(tmp_path, {"a.c": "#include <n.h>\nint n = N;", "last/n.h": "#define N 1"})
+    command = (compiler, "-I/proc/self/cwd/first", "-Ilast", "-c", "a.c")
+    assert [cc(*command), cc(*command)] == ["miss", "source"]
+    write(tmp_path, {"first/n.h": "#define N 2"})
+    assert [cc(*command), cc(*command)] == ["miss", "source"]
+
+
+def test_a_file_that_is_appended_to_is_not_stored(cc, tmp_path):
+    write(tmp_path, {"a.c": "int n;"})
+    assert cc("gcc", "-c", "a.c", env={"DEPENDENCIES_OUTPUT": "a.d"}) == "not-understood"
+
+
+def test_a_compiler_that_was_built_with_a_sanitizer(cc, tmp_path):
+    write(tmp_path, {"a.c": "int n;", "driver.c": """#include <unistd.h>
+        int main(int count, char** words) { words[0] = "gcc"; execvp("gcc", words); }"""})
+    subprocess.run(["gcc", "-fsanitize=address", "driver.c", "-o", "my-gcc"], cwd=tmp_path,
+                   check=True)
+    cc("./my-gcc", "-c", "a.c")
+
+
+def test_a_limit_on_file_size_that_the_compiler_keeps(ingot, bin_dir, tmp_path):
+    write(tmp_path, {"a.c": "int n;"})
+    subprocess.run(["prlimit", "--fsize=4096", bin_dir / "ingot-cc", "gcc", "-c", "a.c"],
+                   cwd=tmp_path, env=ingot.environment, check=True)
+    assert (tmp_path / "a.o").exists()
+
+
 def test_only_the_variables_that_are_read_count(cc, tmp_path, compiler):
     write(tmp_path, {"a.c": "#if __has_include(<x.h>)\nint x;\n#endif", "x/x.h": ""})
     settings = [{}, {"UNREAD": "1", "LANG": "C", "PATH": f"/nowhere:{os.environ['PATH']}"},
@@ -90,8 +127,9 @@ def test_gcc_writes_through_a_link(ingot, tmp_path):
     assert (tmp_path / "target").read_text() == expected
 
 
-def test_pragma_once_of_gcc_compares_times(cc, tmp_path):
-    header = "#pragma once\n+ 1\n"
+@pytest.mark.parametrize("pragma", ["#pragma once", "#pragma\tonce", '_Pragma("once")'])
+def test_pragma_once_of_gcc_compares_times(cc, tmp_path, pragma):
+    header = f"{pragma}\n+ 1\n"
     write(tmp_path, {"a.c": 'int n = 0\n#include "a.h"\n#include "b.h"\n;', "a.h": header,
                      "b.h": header})
     os.utime(tmp_path / "a.h", (1, 1))

@@ -18,11 +18,12 @@ CCommand Parse(absl::string_view command) { return ParseCCommand(Words(command))
 
 TEST(CCommandTest, NamesItsFiles) {
   const CommandLine line =
-      Parse("cc -include x.c -Xclang -include -Xclang y.c -c src/a.c -oout/a.c.o").line;
+      Parse("cc -include x.c -Xclang -include -Xclang y.c -MD -c src/a.c -oout/a.c.o").line;
   EXPECT_EQ(line.source, "src/a.c");
   EXPECT_EQ(line.products[0].path, "out/a.c.o");
   EXPECT_EQ(line.products[1].path, "out/a.c.dwo");
   EXPECT_EQ(line.dependencies, "out/a.c.d");
+  EXPECT_EQ(Parse("cc -c src/a.c").line.dependencies, "");
   EXPECT_EQ(Parse("cc -S src/a.c").line.products[0].path, "a.s");
   EXPECT_EQ(Parse("cc src/all.h").line.products[0].path, "src/all.h.gch");
 }
