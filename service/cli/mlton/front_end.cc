@@ -27,28 +27,47 @@ constexpr char kHeaderName[] = "exports.h";
 // They make MLton's own collector generational, which saves its front end time and memory.
 constexpr const char* kHeapSettings[] = {"copy-generational-ratio", "100", "live-ratio", "16"};
 
-// `prefix` goes from the names of files in SSA2's source markers.
-std::string ShortenMarkers(std::string program, const std::string& prefix) {
-  if (prefix.empty() || !absl::StrContains(program, " " + prefix)) return program;
+// Starts of full paths, the longest first, each with what the user would write in its place.
+using Prefixes = std::vector<std::pair<std::string, std::string>>;
+
+// For `folder`, which is empty or ends in a slash, and those above it. A path that has only the top
+// folder in common with it stays full.
+Prefixes WaysUpFrom(absl::string_view folder) {
+  Prefixes prefixes;
+  for (std::string way; !folder.empty() && (way.empty() || folder != "/"); way += "../") {
+    prefixes.emplace_back(folder, way);
+    folder.remove_suffix(1);
+    folder = folder.substr(0, folder.rfind('/') + 1);
+  }
+  return prefixes;
+}
+
+// Shortens the names of files in SSA2's source markers.
+std::string ShortenMarkers(std::string program, Prefixes prefixes) {
+  for (auto& [prefix, way] : prefixes) {
+    prefix.insert(0, " ");
+    way.insert(0, " ");
+  }
+  if (prefixes.empty() || !absl::StrContains(program, prefixes.back().first)) return program;
   const std::vector<absl::string_view> lines = absl::StrSplit(program, '\n');
   return absl::StrJoin(lines, "\n", [&](std::string* text, absl::string_view line) {
     const bool is_marker = absl::StartsWith(absl::StripLeadingAsciiWhitespace(line), "prof ");
-    *text += is_marker ? absl::StrReplaceAll(line, {{" " + prefix, " "}}) : std::string(line);
+    *text += is_marker ? absl::StrReplaceAll(line, prefixes) : std::string(line);
   });
 }
 
-// `prefix` goes from each word of `text` that names a file.
-std::string ShortenPaths(absl::string_view text, absl::string_view prefix) {
+// Puts `way` in the place of `prefix`, in each word of `text` that names a file.
+std::string ShortenPaths(absl::string_view text, absl::string_view prefix, absl::string_view way) {
   std::string shorter;
-  for (size_t start; !prefix.empty() && (start = text.find(prefix)) != text.npos;) {
+  for (size_t start; (start = text.find(prefix)) != text.npos;) {
     absl::StrAppend(&shorter, text.substr(0, start));
     const absl::string_view path =
         text.substr(start, text.find_first_of(" :\n", start + prefix.size()) - start);
     const bool starts_word = shorter.empty() || absl::ascii_isspace(shorter.back());
     std::error_code ignored;
-    if (!starts_word || !std::filesystem::is_regular_file(std::string(path), ignored)) {
-      absl::StrAppend(&shorter, prefix);
-    }
+    const bool is_file =
+        starts_word && std::filesystem::is_regular_file(std::string(path), ignored);
+    absl::StrAppend(&shorter, is_file ? way : prefix);
     text.remove_prefix(start + prefix.size());
   }
   return absl::StrCat(shorter, text);
@@ -61,7 +80,7 @@ class FrontEnd {
       : source_(source),
         folder_(folder),
         path_(AbsolutePath(source.path)),
-        prefix_(path_.substr(0, path_.size() - source.path.size())) {}
+        prefixes_(WaysUpFrom(path_.substr(0, path_.size() - source.path.size()))) {}
 
   absl::StatusOr<Products> Run(Arguments arguments, const CacheAccess* access) {
     keeps_full_paths_ = arguments.Last("-prefer-abs-paths") == "true";
@@ -92,8 +111,9 @@ class FrontEnd {
     const bool is_piped = source_.path == "-";
     INGOT_ASSIGN_OR_RETURN(const std::string text,
                            ReadFile(is_piped ? "/dev/stdin" : source_.path));
-    prefix_ = folder_ + "/";
-    path_ = absl::StrCat(prefix_, is_piped ? "stdin" : FileName(source_.path), source_.extension);
+    prefixes_ = {{folder_ + "/", ""}};
+    path_ =
+        absl::StrCat(folder_, "/", is_piped ? "stdin" : FileName(source_.path), source_.extension);
     return WriteFileAtomically(path_, text);
   }
 
@@ -117,20 +137,21 @@ class FrontEnd {
 
   absl::StatusOr<Products> Collect(const absl::StatusOr<ProgramResult>& result) const {
     INGOT_RETURN_IF_ERROR(result.status());
-    Products products{.exit_status = result->exit_status,
-                      .messages = ShortenPaths(result->output, keeps_full_paths_ ? "" : prefix_)};
+    Products products{.exit_status = result->exit_status, .messages = result->output};
+    for (const auto& [prefix, way] : prefixes_) {
+      if (!keeps_full_paths_) products.messages = ShortenPaths(products.messages, prefix, way);
+    }
     if (result->exit_status != 0) return products;
     INGOT_ASSIGN_OR_RETURN(products.header, ReadFile(HeaderPath()));
     INGOT_ASSIGN_OR_RETURN(std::string program, ReadFile(ProgramPath()));
-    products.ssa2 = ShortenMarkers(std::move(program), prefix_);
+    products.ssa2 = ShortenMarkers(std::move(program), prefixes_);
     return products;
   }
 
   const Source& source_;
   const std::string& folder_;
-  // What MLton is given; and what to take out of its output, so that it names files as the user
-  // did.
-  std::string path_, prefix_;
+  std::string path_;   // What MLton is given.
+  Prefixes prefixes_;  // They make its output name files as the user did.
   bool keeps_full_paths_ = false;
 };
 

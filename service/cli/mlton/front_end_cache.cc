@@ -115,7 +115,7 @@ FrontEndCache::FrontEndCache(const CacheAccess& access, const Task& task)
       local_(access.settings.CacheFolder(), access.settings.CacheBytes().value_or(0)),
       server_(OpenServer(access)),
       cache_({digests_, local_, server_.get()},
-             {{"tools", "mlton/1"}, {"named", checkout_.HidePath(task.given_path)}}, line_,
+             {{"tools", "mlton/2"}, {"named", checkout_.HidePath(task.given_path)}}, line_,
              checkout_) {}
 
 FrontEndCache::~FrontEndCache() {

@@ -6,6 +6,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "codegen/target/target.h"
@@ -120,9 +121,16 @@ class Translator {
         Add(own, word);
       }
     } else if (IsOneOf(name, {"-profile-c", "-profile-exclude", "-profile-include"})) {
-      if (is_profiled_) Add(absl::StrCat("-", name), flag.value);
+      AddFilter(flag);
     }
     return HasSupportedValue(flag) ? absl::OkStatus() : Unsupported(flag);
+  }
+
+  // Under MLton it would also hide the inlined functions of a call stack.
+  void AddFilter(const Flag& flag) {
+    if (is_profiled_) return Add("-" + flag.name, flag.value);
+    absl::FPrintF(stderr, "ingot: warning: %s does nothing without -profile alloc, count or time\n",
+                  flag.name);
   }
 
   static bool HasSupportedValue(const Flag& flag) {

@@ -114,6 +114,33 @@ def test_the_history_of_an_exception(ingot, mlton, tmp_path):
             *["\tf h.sml 1.5"] * 3, "\t<main>"]
 
 
+RAISES_ABOVE = {
+    "lib/x.sml": 'fun f x = if x = 0 then raise Fail "no" else f (x - 1) handle Div => 0\n'
+                 "fun partial 1 = 1\n",
+    "src/m.sml": "fun g x = if x = 0 then f 1 else g (x - 1) handle Div => 0\n"
+                 "val _ = g (length (CommandLine.arguments ()))\n",
+    "src/m.mlb": "$(SML_LIB)/basis/basis.mlb ../lib/x.sml m.sml"}
+
+
+def test_messages_and_histories_name_files_as_mlton_does(ingot, bin_dir, mlton, tmp_path):
+    write(tmp_path, RAISES_ABOVE)
+
+    def errors_of(*command):
+        return subprocess.run(command, cwd=tmp_path / "src", env=ingot.environment,
+                              capture_output=True, text=True).stderr
+
+    ours, theirs = (
+        errors_of(compiler, "-const", "Exn.keepHistory true", "m.mlb") + errors_of("./m")
+        for compiler in (bin_dir / "ingot-mlton", mlton))
+    assert ours == theirs and "Warning: ../lib/x.sml" in ours and "f ../lib/x.sml" in ours
+
+
+def test_a_filter_with_no_profile_gets_a_warning(drop_in, tmp_path):
+    write(tmp_path, {"faulty.sml": 'val n = 1 + "two"\n'})
+    errors = drop_in("-profile-exclude", ".*", "faulty.sml", status=1).stderr
+    assert "warning: -profile-exclude does nothing" in errors
+
+
 LIBRARY = """
 val kept = ref [] : int list ref
 val () = _export "NAME_add" public: (int -> int) -> unit;
