@@ -85,7 +85,8 @@ class UnitBuilder {
     for (ir::Value& value : body.values) Translate(value);
     // Only the merger can put the names beside the code.
     target_.keeps_frames = source_.keeps_frames && contents_.options.emit == Emit::kObject;
-    if (target_.keeps_frames) frame_names_ = (source.is_stub ? "" : source.name + "\n") + '\0';
+    const std::string& name = source.traced_as.empty() ? source.name : source.traced_as;
+    if (target_.keeps_frames) frame_names_ = (source.is_stub ? "" : name + "\n") + '\0';
     const bool is_described = contents_.options.debug_info;
     if (is_described) {
       target_.functions[own].position = Translated(source.position);

@@ -152,6 +152,9 @@ class Function {
   Linkage linkage = Linkage::kLocal;
   std::string c_name;    // If not empty, C can call the function by this symbol.
   bool is_stub = false;  // A wrapper that only adapts arguments, which `unbox-free-vars` ignores.
+  // With `keeps_frames`: its name in a trace, if it has taken over the frame of the function that
+  // it was cut from. The stored forms leave it out.
+  std::string traced_as;
   // How often a profiled run entered it. The weights of its edges are then counts too, plus 1.
   std::optional<uint32_t> runs;
   Position position;

@@ -82,8 +82,9 @@ static IngotWasmItem find_import(const Instance* instance, size_t index) {
   if (module == NULL) return take_from_c(instance, index);
   const IngotWasmItem* item = ingot_wasm_find(ingot_wasm_instance(module),
                                               text_of(instance, import->name), import->name.bytes);
-  if (item == NULL) refuse(instance, import, "unknown import", "");
-  return *item;
+  if (item != NULL) return *item;
+  if (instance->providers[index].in_c == NULL) refuse(instance, import, "unknown import", "");
+  return take_from_c(instance, index);
 }
 
 /* A table or a memory may have grown. */

@@ -241,7 +241,9 @@ absl::StatusOr<std::string> Linker::LinkIn(const CompileSession& session, const 
   // A module's references to its imports are weak, since it cannot know which kind will be there.
   std::vector<const WasmImport*> left_to_c;
   for (const WasmImport& import : session.wasm().imports()) {
-    if (defined.contains(import.module_symbol) || defined.contains(import.host_symbol)) continue;
+    const bool has_library =
+        defined.contains(import.module_symbol) && import.lacking_library.empty();
+    if (has_library || defined.contains(import.host_symbol)) continue;
     if (import.host_symbol.empty() || WasmUse() == WasmInputs::Use::kLinkedAlone)
       return import.Unresolved();
     left_to_c.push_back(&import);

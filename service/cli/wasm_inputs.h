@@ -2,6 +2,7 @@
 // check the imports at the link, and pass grants to the program.
 #pragma once
 
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,12 +13,15 @@
 
 namespace ingot::v1 {
 class CompileRequest;
-}
+class Input;
+}  // namespace ingot::v1
 
 namespace ingot::client {
 
 struct WasmImport : formats::WasmOutline::Import {
   std::string file;
+  // The file of the library that it names, if that does not export it.
+  std::string lacking_library;
 
   // Says that nothing provides it, and what could.
   absl::Status Unresolved() const;
@@ -39,6 +43,10 @@ class WasmInputs {
   const std::vector<WasmImport>& imports() const { return imports_; }
 
  private:
+  // `exports` are those of each module.
+  absl::Status MatchLibraries(const std::vector<v1::Input*>& modules,
+                              const std::vector<std::set<std::string>>& exports);
+
   std::string library_name_;
   bool is_empty_ = true;
   std::string header_;

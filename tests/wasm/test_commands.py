@@ -60,6 +60,45 @@ def test_an_import_comes_from_the_module_of_its_name(ingot, module):
     assert 'unknown import "doubler" "double"' in ingot("run", program, status=1).stderr
 
 
+def test_what_a_library_lacks_is_reported_or_comes_from_c(ingot, module, tmp_path):
+    inputs = module("doubler"), module("program", """(module
+        (import "doubler" "triple" (func $triple (param i32) (result i32)))
+        (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+        (func (export "_start") (call $exit (call $triple (i32.const 14)))))""")
+    refusal = ingot("build", *inputs, "-o", tmp_path / "program", status=1).stderr
+    assert 'unknown import "doubler" "triple"' in refusal and "doubler.wasm" in refusal
+    (tmp_path / "rest.c").write_text("int wasm_doubler_triple(int n) { return 3 * n; }")
+    ingot("run", *inputs, tmp_path / "rest.c", status=42)
+
+
+def test_names_that_are_spelled_alike_in_c(ingot, module, tmp_path):
+    program = module("program", """(module
+        (import "env" "a-b" (func $whole (param i32)))
+        (import "env" "a.b" (func $real (param f64)))
+        (import "env" "a-b" (func $wide (param i64)))
+        (func (export "_start")
+          (call $whole (i32.const 1)) (call $real (f64.const 2.5)) (call $wide (i64.const 3))))""")
+    (tmp_path / "env.c").write_text("""#include <stdio.h>
+        void wasm_env_a_b(int n) { printf("%d ", n); }
+        void wasm_env_a_b_1(double x) { printf("%g ", x); }
+        void wasm_env_a_b_2(long n) { printf("%ld", n); }""")
+    assert ingot("run", program, tmp_path / "env.c").stdout == "1 2.5 3"
+    twins = [module(name, "(module)") for name in ("a-b", "a_b")]
+    assert "the same name as" in ingot("run", program, *twins, status=1).stderr
+
+
+@pytest.mark.parametrize("in_loop", [False, True])
+def test_a_trap_in_a_function_that_was_cut_has_its_name(ingot, module, in_loop):
+    steps = "".join(f"""(if (i32.load (i32.const {4 * step}))
+        (then (i32.store (i32.const 0) (i32.const {step}))))""" for step in range(3000))
+    body = f"{steps} (drop (i32.load (i32.const 70000))) {steps}"
+    program = module("program", f"""(module (memory 1)
+        (func $large {f"(loop {body} (br_if 0 (i32.load (i32.const 0))))" if in_loop else body})
+        (func $main (export "_start") (call $large) (call $large)))""")
+    assert ingot("run", program, "-O1", status=1).stderr.splitlines()[1:] == [
+        "  in large", "  in main"]
+
+
 def test_a_program_sees_only_what_it_is_given(ingot, show, tmp_path):
     (given := tmp_path / "given").mkdir()
     (given / "inside").write_text("inside")

@@ -100,8 +100,8 @@ std::string WriteHeader(const Syntax& syntax, absl::string_view prefix,
   std::set<std::string> taken;
   std::string imports, exports;
   for (const Link& link : syntax.imports) {
-    const std::string symbol = HostSymbol(syntax, link);
-    if (IsWasi(link) || symbol.empty() || !taken.insert(symbol).second) continue;
+    const std::string& symbol = link.host_symbol;
+    if (symbol.empty() || !taken.insert(symbol).second) continue;
     absl::StrAppend(&imports, DeclareImport(syntax, link, symbol), ";\n");
   }
   for (size_t index = 0; index < syntax.exports.size(); ++index) {

@@ -33,8 +33,8 @@ class Describer {
                    head.types * sizeof(IngotWasmDefinedType);
     std::vector<IngotWasmImport> imports;
     for (const Link& link : linked) {
-      imports.push_back({Add(link.module), Add(link.name), Add(HostSymbol(syntax_, link)),
-                         TypeOf(link), link.index});
+      imports.push_back(
+          {Add(link.module), Add(link.name), Add(link.host_symbol), TypeOf(link), link.index});
     }
     std::vector<IngotWasmExport> exports;
     for (const auto& [link, request] : offered) {

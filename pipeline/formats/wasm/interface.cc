@@ -101,7 +101,7 @@ class Interface {
   void AddImport(const Link& import) {
     if (IsWasi(import)) return AddWasiCall(import);
     const uint32_t slot = *declarations_.SlotOf(syntax_.ItemOf(import));
-    const std::string symbol = HostSymbol(syntax_, import);
+    const std::string& symbol = import.host_symbol;
     // What stands for the import if C provides it.
     Value from_c = declarations_.Null();
     if (import.kind == INGOT_WASM_GLOBAL)
@@ -185,7 +185,7 @@ class Interface {
     };
     for (size_t slot = 0; slot < imports.size(); ++slot) {
       provide(2 * slot, ModulePrototype(LibrarySymbol(imports[slot].module)));
-      provide(2 * slot + 1, {.symbol = HostSymbol(syntax_, imports[slot]), .kind = kCollects});
+      provide(2 * slot + 1, {.symbol = imports[slot].host_symbol, .kind = kCollects});
     }
     std::vector<Value> objects;
     for (const OfferedExport& each : exports) objects.push_back(ObjectOf(each.link));

@@ -18,7 +18,9 @@ namespace {
 template <typename Read>
 auto WithSyntax(absl::string_view file, absl::string_view bytes, Read read)
     -> absl::StatusOr<std::invoke_result_t<Read, const wasm::Syntax&>> try {
-  return read(wasm::Decode(bytes));
+  wasm::Syntax syntax = wasm::Decode(bytes);
+  NameHostSymbols(syntax);
+  return read(syntax);
 } catch (const wasm::Fault& fault) {
   const std::string message =
       absl::StrCat("at byte ", fault.offset, " (0x", absl::Hex(fault.offset), "): ", fault.message);
@@ -63,13 +65,17 @@ absl::StatusOr<WasmOutline> OutlineWasm(absl::string_view file, absl::string_vie
                             syntax.FindExport("_start", INGOT_WASM_FUNCTION) != nullptr};
     for (const wasm::Link& import : syntax.imports) {
       if (IsWasi(import)) continue;
-      outline.imports.push_back({wasm::LibrarySymbol(import.module), HostSymbol(syntax, import),
+      outline.imports.push_back({wasm::LibrarySymbol(import.module), import.host_symbol,
+                                 std::string(import.name),
                                  absl::StrCat("\"", wasm::PrintableName(import.module), "\" \"",
                                               wasm::PrintableName(import.name), "\"")});
     }
+    for (const wasm::Link& link : syntax.exports) outline.exports.emplace(link.name);
     return outline;
   });
 }
+
+std::string SymbolOfWasmLibrary(absl::string_view name) { return wasm::LibrarySymbol(name); }
 
 absl::StatusOr<std::string> WriteWasmHeader(absl::string_view file, absl::string_view bytes,
                                             absl::string_view prefix,

@@ -1,6 +1,7 @@
 // Reads WebAssembly's binary format. docs/wasm.md says what becomes of it.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,11 +17,16 @@ struct WasmOutline {
   // Either symbol may provide it. The second is empty if C cannot.
   struct Import {
     std::string module_symbol, host_symbol;
+    std::string name;
     std::string description;  // For a message.
   };
   bool exports_start = false;
   std::vector<Import> imports;  // But for those of WASI.
+  std::set<std::string> exports;
 };
+
+// What a library of this name defines, and the imports from it have as their `module_symbol`.
+std::string SymbolOfWasmLibrary(absl::string_view name);
 
 absl::StatusOr<WasmOutline> OutlineWasm(absl::string_view file, absl::string_view bytes);
 

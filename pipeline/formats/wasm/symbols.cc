@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/escaping.h"
 
@@ -52,6 +53,11 @@ bool CanComeFromC(const Syntax& syntax, const Link& import) {
          std::ranges::none_of(type.results, IsVector);
 }
 
+bool AreAlike(const Syntax& syntax, const Link& one, const Link& other) {
+  return &one == &other || (one.module == other.module && one.name == other.name &&
+                            SignatureOf(syntax, one) == SignatureOf(syntax, other));
+}
+
 }  // namespace
 
 std::string Mangle(absl::string_view name) {
@@ -74,9 +80,17 @@ std::string ModuleSymbol(absl::string_view library_name) {
   return library_name.empty() ? "ingot_wasm_program" : LibrarySymbol(library_name);
 }
 
-std::string HostSymbol(const Syntax& syntax, const Link& import) {
-  if (!CanComeFromC(syntax, import)) return "";
-  return absl::StrCat("wasm_", Mangle(import.module), "_", Mangle(import.name));
+void NameHostSymbols(Syntax& syntax) {
+  absl::flat_hash_map<std::string, const Link*> owners;
+  for (size_t index = 0; index < syntax.imports.size(); ++index) {
+    Link& import = syntax.imports[index];
+    if (IsWasi(import) || !CanComeFromC(syntax, import)) continue;
+    std::string& symbol = import.host_symbol;
+    symbol = absl::StrCat("wasm_", Mangle(import.module), "_", Mangle(import.name));
+    while (!AreAlike(syntax, *owners.try_emplace(symbol, &import).first->second, import)) {
+      absl::StrAppend(&symbol, "_", index);
+    }
+  }
 }
 
 bool IsWasi(const Link& import) { return import.module == "wasi_snapshot_preview1"; }

@@ -15,9 +15,9 @@ std::string Mangle(absl::string_view name);
 std::string ModuleSymbol(absl::string_view library_name);
 std::string LibrarySymbol(absl::string_view name);
 
-// The symbol by which C may provide an import, or nothing if it cannot. Its prefix keeps a module
-// from reaching any function that was not written for it.
-std::string HostSymbol(const Syntax& syntax, const Link& import);
+// Gives each import the symbol by which C may provide it, if C can. Its prefix keeps a module from
+// reaching any function that was not written for it. Imports that differ get symbols that differ.
+void NameHostSymbols(Syntax& syntax);
 
 bool IsWasi(const Link& import);
 // The runtime's function for an import of WASI. It throws a Fault if there is none of that type.

@@ -242,7 +242,11 @@ class Outliner {
  public:
   // `blocks` starts with the head.
   Outliner(const Module& module, Function& whole, const std::vector<BlockId>& blocks)
-      : whole_(whole), blocks_(blocks), outer_(module, whole), inner_(module, piece_) {}
+      : whole_(whole),
+        blocks_(blocks),
+        keeps_frames_(module.keeps_frames),
+        outer_(module, whole),
+        inner_(module, piece_) {}
 
   Function Run(FunctionId id) && {
     const BlockId head = blocks_[0];
@@ -271,6 +275,11 @@ class Outliner {
       outer_.Terminate(Op::kTailCall, std::move(args), {}, {id.index});
     } else {
       CallAndDispatch(id, std::move(args));
+    }
+    if (keeps_frames_) {
+      // A piece that returns to its function has that function's frame above it.
+      piece_.is_stub = whole_.is_stub || !exits_.empty();
+      piece_.traced_as = whole_.traced_as.empty() ? whole_.name : whole_.traced_as;
     }
     ir::Compact(piece_);
     return std::move(piece_);
@@ -346,6 +355,7 @@ class Outliner {
 
   Function& whole_;
   const std::vector<BlockId>& blocks_;
+  const bool keeps_frames_;
   Function piece_;
   ir::Builder outer_, inner_;
   absl::flat_hash_map<BlockId, BlockId> exit_blocks_;  // By exit: what stands for it in the piece.

@@ -53,6 +53,7 @@ struct Link {
   uint8_t kind = INGOT_WASM_FUNCTION;
   uint32_t index = 0;  // Among the items of that kind.
   size_t offset = 0;
+  std::string host_symbol;  // Of an import, once NameHostSymbols has run.
 };
 
 // A segment that is copied when the module is instantiated.
