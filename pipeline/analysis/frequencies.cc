@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <queue>
 #include <utility>
 #include <vector>
@@ -17,7 +18,7 @@ using ir::Op;
 
 constexpr double kRoundsOfALoop = 10;
 constexpr uint32_t kUsualWeight = 9000, kLoopExitWeight = 1000, kColdWeight = 1;
-constexpr uint32_t kUnlikelyWeight = 500;
+constexpr uint32_t kLessUsualWeight = 2250, kUnlikelyWeight = 500;
 // A nest of some hundred loops would overflow a double, and as many branches underflow it.
 constexpr double kLeastFrequency = 1e-100, kGreatestFrequency = 1e100;
 // An edge may leave any number of loops, and looking at them all would not be linear.
@@ -27,18 +28,57 @@ bool IsColdEdge(const ir::Terminator& terminator, size_t edge) {
   return edge == 1 && terminator.op != Op::kSwitch && terminator.op != Op::kAnyCast;
 }
 
-// An index is mostly in its bounds, and a character is seldom one particular constant.
-bool IsUnlikelyEdge(const ir::Function& function, const ir::Block& block, size_t edge) {
+// An outcome of a test that comes less often than the other.
+struct Seldom {
+  bool outcome;
+  uint32_t weight = kLessUsualWeight;
+};
+
+std::optional<int64_t> ConstantOf(const ir::Function& function, ir::ValueId id) {
+  const ir::Value& value = function.values[id];
+  if (!value.is_constant()) return std::nullopt;
+  return ir::IsInteger(value.type) ? ir::SignExtend(value.bits, value.type) : value.bits;
+}
+
+// Of the test that `code` ends with. The rules come from edge profiles of Standard ML programs.
+std::optional<Seldom> GuessOutcome(const ir::Function& function,
+                                   absl::Span<const ir::Instruction> code) {
+  const ir::Instruction& test = code.back();
+  const auto constant = [&](size_t index) { return ConstantOf(function, test.args[index]); };
+  switch (test.op) {
+    case Op::kULt:  // An index is mostly in its bounds.
+      return Seldom{false, kUnlikelyWeight};
+    case Op::kEq:  // A number is seldom one particular constant, and a character least of all.
+      if (constant(1) && function.TypeOf(test.args[1]) == ir::kI8) {
+        return Seldom{true, kUnlikelyWeight};
+      }
+      [[fallthrough]];
+    case Op::kSame:
+      if (constant(1).value_or(0) != 0) return Seldom{true};
+      break;
+    case Op::kSLt:  // A number is mostly positive.
+      if (constant(1) == 0 || constant(1) == 1) return Seldom{true};
+      if (constant(0) == 0 || constant(0) == -1) return Seldom{false};
+      break;
+    case Op::kTrunc:  // A reference is mostly a pointer, and not an odd word such as an empty list.
+      if (code.size() > 1 && code[code.size() - 2].op == Op::kRefBits) return Seldom{true};
+      break;
+    default:
+      break;
+  }
+  return std::nullopt;
+}
+
+// By what the block's branch tests.
+uint32_t GuessWeight(const ir::Function& function, const ir::Block& block, size_t edge) {
   const ir::Terminator& branch = block.terminator;
   if (branch.op != Op::kSwitch || branch.edges.size() != 2 || branch.cases.empty() ||
       block.instructions.empty() || block.instructions.back().result != branch.args[0]) {
-    return false;
+    return kUsualWeight;
   }
-  const ir::Instruction& test = block.instructions.back();
   const bool is_true = (branch.cases[0] == 1) == (edge == 0);
-  if (test.op == Op::kULt) return !is_true;
-  return test.op == Op::kEq && is_true && function.values[test.args[1]].is_constant() &&
-         function.TypeOf(test.args[1]) == ir::kI8;
+  const std::optional<Seldom> seldom = GuessOutcome(function, block.instructions);
+  return seldom && seldom->outcome == is_true ? seldom->weight : kUsualWeight;
 }
 
 }  // namespace
@@ -58,14 +98,18 @@ void Frequencies::Weigh(const ir::Module& module, const ir::Function& function,
   for (auto id = order.rbegin(); id != order.rend(); ++id) {
     const ir::Terminator& terminator = function.blocks[*id].terminator;
     const bool is_stated = std::ranges::any_of(terminator.edges, &ir::Edge::weight);
+    const auto leaves_loop = [&](const ir::Edge& edge) {
+      return !loops.Contains(loops.LoopOf(id->index), edge.target.index);
+    };
+    const bool may_leave_loop = std::ranges::any_of(terminator.edges, leaves_loop);
     bool all_fail = terminator.op != Op::kReturn && !ir::IsTailCall(terminator.op);
     for (size_t index = 0; index < terminator.edges.size(); ++index) {
       const ir::Edge& edge = terminator.edges[index];
       const bool is_cold = IsColdEdge(terminator, index) || fails[edge.target];
       all_fail &= is_cold;
-      uint32_t guess = kUsualWeight;
-      if (IsUnlikelyEdge(function, function.blocks[*id], index)) guess = kUnlikelyWeight;
-      if (!loops.Contains(loops.LoopOf(id->index), edge.target.index)) guess = kLoopExitWeight;
+      uint32_t guess =
+          may_leave_loop ? kUsualWeight : GuessWeight(function, function.blocks[*id], index);
+      if (leaves_loop(edge)) guess = kLoopExitWeight;
       if (is_cold) guess = kColdWeight;
       weights_[*id].push_back(is_stated ? std::max(edge.weight, kColdWeight) : guess);
     }

@@ -7,8 +7,10 @@
 namespace ingot::codegen::direct {
 namespace {
 
-// Fewer cases than this are compared one by one.
-constexpr size_t kFewestInTable = 5;
+// Between these, cases are halved first. A jump through a table is slow when it is foreseen, and
+// slower when not.
+constexpr size_t kMostInTurn = 4;
+constexpr size_t kFewestInTable = 12;
 constexpr uint64_t kEntriesPerCase = 10;
 
 class Switch {
@@ -19,8 +21,9 @@ class Switch {
 
   // `rest` is the weight of the default, as far as it falls on these cases.
   void Decide(absl::Span<Case> cases, float rest) {
-    if (cases.size() < kFewestInTable) return CompareInTurn(cases, rest);
-    if (cases.back().key - cases.front().key < kEntriesPerCase * cases.size()) {
+    if (cases.size() <= kMostInTurn) return CompareInTurn(cases, rest);
+    if (cases.size() >= kFewestInTable &&
+        cases.back().key - cases.front().key < kEntriesPerCase * cases.size()) {
       return JumpThroughTable(cases, rest);
     }
     const absl::Span<Case> low = cases.first(cases.size() / 2), high = cases.subspan(low.size());
@@ -36,7 +39,7 @@ class Switch {
 
   // A case that is taken more often than all the others together is tested first.
   void TestFavourite(std::vector<Case>& cases, float rest) {
-    if (cases.size() < kFewestInTable) return;
+    if (cases.size() <= kMostInTurn) return;
     const auto favourite = std::ranges::max_element(cases, {}, &Case::weight);
     const float others = WeightOf(cases) + rest - favourite->weight;
     if (others <= 0 || favourite->weight <= others) return;
@@ -74,7 +77,7 @@ class Switch {
 
   void JumpThroughTable(absl::Span<const Case> cases, float rest) {
     // A few more entries save the subtraction.
-    const uint64_t first = cases.front().key < kFewestInTable ? 0 : cases.front().key;
+    const uint64_t first = cases.front().key <= kMostInTurn ? 0 : cases.front().key;
     const uint64_t entries = cases.back().key - first + 1;
     const Operand index = builder_.Binary(Op::kSub, size_, key_, first);
     if (otherwise_ != kNone) {

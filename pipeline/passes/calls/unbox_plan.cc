@@ -298,7 +298,11 @@ class Planner {
       // An environment that is made once and handed down a recursion is best kept in one register.
       const bool is_environment =
           web.is_passed_in_recursion && !web.saves_in_recursion && web.width() > 1;
-      web.is_dropped = !web.saves || is_environment || web.width() > options_.max_fields;
+      // Each variant pays for the fields of all, also one that would have cost nothing as a word.
+      constexpr size_t kWidestSum = 5;
+      const bool is_too_wide =
+          web.width() > options_.max_fields || (web.form.has_tag && web.width() > kWidestSum);
+      web.is_dropped = !web.saves || is_environment || is_too_wide;
     }
     // All are judged before any is dropped, so that the order of the functions does not matter.
     std::vector<uint32_t> too_wide;
