@@ -77,7 +77,8 @@ class Switch {
 
   void JumpThroughTable(absl::Span<const Case> cases, float rest) {
     // A few more entries save the subtraction.
-    const uint64_t first = cases.front().key <= kMostInTurn ? 0 : cases.front().key;
+    constexpr uint64_t kMostSpareEntries = 4;
+    const uint64_t first = cases.front().key <= kMostSpareEntries ? 0 : cases.front().key;
     const uint64_t entries = cases.back().key - first + 1;
     const Operand index = builder_.Binary(Op::kSub, size_, key_, first);
     if (otherwise_ != kNone) {
