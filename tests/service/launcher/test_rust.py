@@ -148,7 +148,7 @@ def use_macro(rustc, folder, number):
         #[proc_macro] pub fn n(_: TokenStream) -> TokenStream {{
             ({number}).to_string().parse().unwrap() }}"""})
     mapped = f"--remap-path-prefix={folder}=."
-    subprocess.run([rustc, "--crate-type=proc-macro", mapped, "m.rs"], cwd=folder, check=True)
+    subprocess.run([rustc, "-g", "--crate-type=proc-macro", mapped, "m.rs"], cwd=folder, check=True)
     return (rustc, mapped,
             *"--edition 2021 --crate-type lib user.rs --extern m=libm.so --out-dir out".split())
 
